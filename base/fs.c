@@ -1,6 +1,5 @@
 #include "base/fs.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <stdint.h>
@@ -12,6 +11,13 @@
 
 #include "base/path.h"
 #include "base/text.h"
+
+struct fd_path fd_path(int fd)
+{
+    struct fd_path path;
+    snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
+    return path;
+}
 
 int open_beneath(int root, const char *path, int flags, mode_t mode)
 {
@@ -135,8 +141,6 @@ int make_folders(int dir, const char *path, mode_t mode, struct error *err)
     }
     return error_set(err, errno, "make folder %s", path);
 }
-
-DEFINE_AUTO(DIR *, closedir)
 
 static int enter_to_empty(int dir, const char *name)
 {

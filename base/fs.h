@@ -1,11 +1,22 @@
 /* File access relative to descriptors. Every descriptor made here is close-on-exec. */
 #pragma once
 
+#include <dirent.h>
 #include <stddef.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/scope.h"
+
+DEFINE_AUTO(DIR *, closedir)
+
+struct fd_path {
+    char text[32];
+};
+
+/* The path in /proc to a descriptor, for the calls that take none, or no O_PATH one. */
+struct fd_path fd_path(int fd);
 
 /* These four are like system calls: they return -1 and set errno. */
 

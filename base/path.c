@@ -31,6 +31,12 @@ const char *path_below(const char *folder, const char *path)
     return *rest == '/' ? rest + 1 : NULL;
 }
 
+void path_trim(char *path)
+{
+    for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
+        path[--length] = '\0';
+}
+
 bool path_is_clean(const char *path)
 {
     for (;;) {

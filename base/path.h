@@ -16,6 +16,8 @@ const char *path_name(const char *path);
 char *path_parent(const char *path);
 /* `path` relative to `folder` ("" for the folder itself), or NULL if it lies elsewhere. */
 const char *path_below(const char *folder, const char *path);
+/* Cuts off final slashes, but for that of the root. */
+void path_trim(char *path);
 /* Whether it is a path within a tree, other than the root. */
 bool path_is_clean(const char *path);
 /* Makes it absolute and resolves its links. Its last parts need not exist yet. */

@@ -5,6 +5,9 @@
 #include "base/words.h"
 
 #define PLACE_SYSTEM_CONFIG "/etc/vguard"
+/* In the state folder: the key that signs receipts. */
+#define PLACE_HOST_KEY "host.pem"
+#define PLACE_HOST_PUBLIC_KEY "host.pub.pem"
 
 /* $HOME, or else the account's home folder. */
 int place_home(char **out, struct error *err);

@@ -32,3 +32,11 @@ int process_fill_standard(struct error *err)
     }
     return 0;
 }
+
+struct rlimit process_raise_descriptor_limit(void)
+{
+    struct rlimit before = {0};
+    getrlimit(RLIMIT_NOFILE, &before);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){before.rlim_max, before.rlim_max});
+    return before;
+}

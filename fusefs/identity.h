@@ -8,7 +8,7 @@
 
 /* Lets a privileged process change identity and keep its capabilities. */
 int identity_prepare_process(const struct overlay_config *config, struct error *err);
-/* Gives the thread a umask of its own, and the working folder that fd_path() needs. */
+/* Gives the thread a umask of its own, and the working folder that fd_name() needs. */
 int identity_prepare_thread(const struct overlay *overlay, struct error *err);
 
 /* Takes on the caller's user, group and umask. */

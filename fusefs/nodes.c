@@ -173,12 +173,18 @@ bool node_is(const struct node *node, const struct stat *real)
            node->type == (real->st_mode & S_IFMT);
 }
 
-/* Inode numbers are used again, and the kernel never reads the text of a link twice. */
+/* Inode numbers are used again, and the kernel keeps the text of a link until it is told. */
 static bool stands_for(const struct node *node, const struct found *found, uint64_t stamp)
 {
     if (node->entry || found->entry)
         return node->entry == found->entry;
     return node_is(node, &found->real) && (!S_ISLNK(node->type) || node->stamp == stamp);
+}
+
+void nodes_note_link(struct nodes *nodes, struct node *node, const char *text)
+{
+    hold_mutex(&nodes->lock);
+    node->stamp = link_stamp(text, strlen(text));
 }
 
 static struct node *find_or_make(struct nodes *nodes, const struct found *found, uint64_t stamp)

@@ -48,7 +48,10 @@ struct node {
     ino_t inode;
     /* The kernel's lookups, the names in it, and nodes_hold(). */
     uint64_t references;
-    /* Tells whether the content that the kernel has cached can still be the file's. */
+    /*
+     * Tells whether the content that the kernel has cached can still be the real one: a file's
+     * change time when it was last opened, or a link_stamp().
+     */
     uint64_t stamp;
     /* Keeps the file within reach after its last name was removed, or -1. */
     int orphan_fd;
@@ -92,6 +95,8 @@ uint64_t nodes_id(const struct nodes *nodes, const struct node *node);
  */
 struct node *nodes_learn(struct overlay *overlay, struct node *parent, const char *text,
                          const struct found *found, uint64_t stamp);
+/* The kernel is about to cache this text, which may be newer than the lookup. */
+void nodes_note_link(struct nodes *nodes, struct node *node, const char *text);
 /* The node last seen under this name, with one more reference, or NULL. */
 struct node *nodes_hold(struct overlay *overlay, struct node *parent, const char *text);
 void nodes_release(struct overlay *overlay, struct node *node, uint64_t references);
@@ -112,4 +117,10 @@ bool node_is(const struct node *node, const struct stat *real);
 static inline uint64_t time_stamp(struct timespec time)
 {
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+/* A link is known by its text: its times can be set, and a new link can be given an old one's. */
+static inline uint64_t link_stamp(const char *text, size_t length)
+{
+    return table_hash(0, text, length);
 }

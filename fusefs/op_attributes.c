@@ -82,7 +82,7 @@ static int set_mode(const struct overlay *overlay, const struct target *target, 
         mode &= ~(mode_t)(S_ISUID | S_ISGID);
     else if (mode & S_ISGID)
         status = identity_join_group(overlay, target->found.real.st_gid);
-    return status < 0 ? status : status_of(chmod(fd_path(target->fd).text, mode & 07777));
+    return status < 0 ? status : status_of(chmod(fd_name(target->fd).text, mode & 07777));
 }
 
 static int set_size(int fd, const struct change *change)
@@ -90,7 +90,7 @@ static int set_size(int fd, const struct change *change)
     off_t size = change->wanted->st_size;
     if (change->handle && change->handle->access != O_RDONLY)
         return status_of(ftruncate(change->handle->fd, size));
-    return status_of(truncate(fd_path(fd).text, size));
+    return status_of(truncate(fd_name(fd).text, size));
 }
 
 static struct timespec time_to_set(int fields, int given, int now, struct timespec time)

@@ -45,7 +45,7 @@ static int make(const struct location *at, struct creation *item)
     }
     if (item->source)
         return status_of(
-            linkat(AT_FDCWD, fd_path(item->source->fd).text, at->dir, at->name, AT_SYMLINK_FOLLOW));
+            linkat(AT_FDCWD, fd_name(item->source->fd).text, at->dir, at->name, AT_SYMLINK_FOLLOW));
     if (item->text)
         return status_of(symlinkat(item->text, at->dir, at->name));
     if (S_ISDIR(item->mode))
@@ -62,7 +62,7 @@ static int prepare(struct call *call, struct location *at, const struct creation
     if (status == 0 && item->source)
         status = target_permit(call, item->source, OPERATION_LINK);
     if (status == 0)
-        status = call_permit(call, at, view_entry_type(item->mode), OPERATION_CREATE);
+        status = call_permit(call, at, entry_type_of(item->mode), OPERATION_CREATE);
     if (status == 0)
         status = identity_become_caller(call);
     if (status < 0 || at->dir >= 0)

@@ -63,8 +63,10 @@ void op_readlink(fuse_req_t request, fuse_ino_t id)
     int status = target_open(&call, id, O_PATH, &target);
     if (status == 0)
         status = status_of(readlinkat(target.fd, "", text, PATH_MAX));
-    if (!call_failed(&call, status))
-        fuse_reply_readlink(request, text);
+    if (call_failed(&call, status))
+        return;
+    nodes_note_link(&call.overlay->nodes, target.node, text);
+    fuse_reply_readlink(request, text);
 }
 
 void op_statfs(fuse_req_t request, fuse_ino_t id)

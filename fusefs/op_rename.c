@@ -109,7 +109,7 @@ struct move {
 
 static int permit_descendant(const struct move *move, const struct walk_item *item)
 {
-    enum entry_type type = view_entry_type(item->type);
+    enum entry_type type = entry_type_of(item->type);
     auto_free char *old_path = path_join(move->from->at->path, item->path);
     auto_free char *new_path = path_join(move->to->at->path, item->path);
     if (!old_path || !new_path)
@@ -145,7 +145,7 @@ static int permit_descendants(struct call *call, const struct end *from, const s
 
 static int permit_move(struct call *call, const struct end *from, const struct end *to)
 {
-    enum entry_type type = view_entry_type(from->type);
+    enum entry_type type = entry_type_of(from->type);
     int status = call_permit(call, from->at, type, OPERATION_REMOVE);
     if (status == 0)
         status = call_permit(call, to->at, type, OPERATION_CREATE);
@@ -154,7 +154,7 @@ static int permit_move(struct call *call, const struct end *from, const struct e
     /* The decision was about what the kernel knows, which something from outside may outdate. */
     struct stat real;
     if (fstatat(from->at->dir, from->name, &real, AT_SYMLINK_NOFOLLOW) < 0 ||
-        view_entry_type(real.st_mode) != type)
+        entry_type_of(real.st_mode) != type)
         return -ESTALE;
     return type == ENTRY_FOLDER ? permit_descendants(call, from, to) : 0;
 }

@@ -48,7 +48,7 @@ static ssize_t get(struct call *call, fuse_ino_t id, const char *name, char *val
     int status = target_open(call, id, O_PATH, &target);
     if (status < 0 || target.fd < 0)
         return status < 0 ? status : -ENODATA;
-    ssize_t length = getxattr(fd_path(target.fd).text, name, value, size);
+    ssize_t length = getxattr(fd_name(target.fd).text, name, value, size);
     return length < 0 ? -errno : length;
 }
 
@@ -65,7 +65,7 @@ static ssize_t list(struct call *call, fuse_ino_t id, char names[XATTR_LIST_MAX]
     int status = target_open(call, id, O_PATH, &target);
     if (status < 0 || target.fd < 0)
         return status;
-    ssize_t length = listxattr(fd_path(target.fd).text, names, XATTR_LIST_MAX);
+    ssize_t length = listxattr(fd_name(target.fd).text, names, XATTR_LIST_MAX);
     if (length < 0)
         return -errno;
     size_t kept = 0;
@@ -121,7 +121,7 @@ void op_setxattr(fuse_req_t request, fuse_ino_t id, const char *name, const char
     if (status == 0)
         status = permit_value(&call, &target, name, value, size);
     if (status == 0)
-        status = status_of(setxattr(fd_path(target.fd).text, name, value, size, flags));
+        status = status_of(setxattr(fd_name(target.fd).text, name, value, size, flags));
     call_answer(&call, status);
 }
 
@@ -131,6 +131,6 @@ void op_removexattr(fuse_req_t request, fuse_ino_t id, const char *name)
     auto_target struct target target = NO_TARGET;
     int status = open_for_change(&call, id, name, &target);
     if (status == 0)
-        status = status_of(removexattr(fd_path(target.fd).text, name));
+        status = status_of(removexattr(fd_name(target.fd).text, name));
     call_answer(&call, status);
 }

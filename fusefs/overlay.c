@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 
+#include "base/process.h"
 #include "fusefs/identity.h"
 #include "fusefs/operations.h"
 #include "fusefs/passthrough.h"
@@ -86,20 +86,13 @@ static int open_session(struct overlay *overlay, int *fuse_fd, struct error *err
     return 0;
 }
 
-/* Every file that any caller has open is open in the daemon too. Returns the limit. */
-static rlim_t raise_descriptor_limit(void)
-{
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    struct rlimit raised = {limit.rlim_max, limit.rlim_max};
-    return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
-}
-
 static int set_up(struct overlay *overlay, struct error *err)
 {
     const struct overlay_config *config = &overlay->config;
+    /* Every file that any caller has open is open in the daemon too. */
+    rlim_t descriptors = process_raise_descriptor_limit().rlim_max;
     /* A cached folder can hold a second descriptor, for a listing. */
-    rlim_t folders = raise_descriptor_limit() / 8 + 2;
+    rlim_t folders = descriptors / 8 + 2;
     folders_init(&overlay->folders, MIN(folders, CACHED_FOLDERS_MAX));
     chunks_init(&overlay->chunks);
     sealed_inodes_init(&overlay->sealed_inodes, config->tree);

@@ -6,9 +6,9 @@
 #include "fusefs/identity.h"
 #include "fusefs/view.h"
 
-struct fd_path fd_path(int fd)
+struct fd_name fd_name(int fd)
 {
-    struct fd_path path;
+    struct fd_name path;
     snprintf(path.text, sizeof(path.text), "%d", fd);
     return path;
 }
@@ -64,7 +64,7 @@ static int open_nameless(struct overlay *overlay, int flags, struct target *out)
         return -ESTALE;
     if (flags == TARGET_STAT_ONLY)
         return 0;
-    return status_of(out->fd = open(fd_path(known).text, flags | O_NONBLOCK | O_CLOEXEC));
+    return status_of(out->fd = open(fd_name(known).text, flags | O_NONBLOCK | O_CLOEXEC));
 }
 
 static int open_from_manifest(struct call *call, int flags, struct target *out)
@@ -106,7 +106,7 @@ int target_permit(struct call *call, const struct target *target, enum operation
 {
     const struct node *node = target->node;
     int status =
-        target->named ? call_permit(call, &call->at, view_entry_type(node->type), operation) : 0;
+        target->named ? call_permit(call, &call->at, entry_type_of(node->type), operation) : 0;
     if (status < 0 || node->entry || node->folder)
         return status;
     const struct stat *real = &target->found.real;

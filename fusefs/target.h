@@ -38,9 +38,9 @@ int target_permit_owner_rights(struct call *call, const struct target *target, u
 int target_make_real(struct call *call, struct target *target);
 void target_close(struct target *target);
 
-struct fd_path {
+struct fd_name {
     char text[12];
 };
 
-/* A path to an open file, for the calls that take no O_PATH descriptor. */
-struct fd_path fd_path(int fd);
+/* As fd_path(), but relative to the working folder that fusefs/identity.h gives each thread. */
+struct fd_name fd_name(int fd);

@@ -13,11 +13,6 @@
 /* Inode numbers for what only the manifest has; no real filesystem counts that high. */
 #define FIRST_MADE_UP_INODE (UINT64_C(1) << 62)
 
-enum entry_type view_entry_type(mode_t mode)
-{
-    return S_ISDIR(mode) ? ENTRY_FOLDER : S_ISLNK(mode) ? ENTRY_LINK : ENTRY_FILE;
-}
-
 mode_t view_entry_format(const struct entry *entry)
 {
     return entry->type == ENTRY_FOLDER ? S_IFDIR : entry->type == ENTRY_LINK ? S_IFLNK : S_IFREG;
@@ -72,7 +67,7 @@ int view_find(struct overlay *overlay, const struct location *at, struct found *
     int status = stat_real(at, &out->real);
     out->has_real = status == 0;
     /* Where nothing is, a folder is asked about: every pattern that fits a file fits one too. */
-    enum entry_type type = out->has_real ? view_entry_type(out->real.st_mode) : ENTRY_FOLDER;
+    enum entry_type type = out->has_real ? entry_type_of(out->real.st_mode) : ENTRY_FOLDER;
     *decision = access_decide(config->tree, config->view, at->path, type, OPERATION_SEE);
     if (decision->source == SOURCE_NONE)
         return -ENOENT;
@@ -160,15 +155,13 @@ double view_attribute_timeout(const struct found *found, bool watched)
     return view_name_timeout(watched && !linked);
 }
 
-/* A link is known by its text: its times can be set, and a new link can be given an old one's. */
 static uint64_t content_stamp(const struct location *at, const struct found *found)
 {
-    if (found->entry)
+    if (found->entry || !S_ISLNK(found->real.st_mode))
         return 0;
     char text[PATH_MAX];
-    ssize_t length =
-        S_ISLNK(found->real.st_mode) ? readlinkat(at->dir, at->name, text, sizeof(text)) : -1;
-    return length < 0 ? time_stamp(found->real.st_mtim) : table_hash(0, text, (size_t)length);
+    ssize_t length = readlinkat(at->dir, at->name, text, sizeof(text));
+    return length < 0 ? 0 : link_stamp(text, (size_t)length);
 }
 
 int view_introduce(struct overlay *overlay, struct node *parent, const struct location *at,

@@ -4,7 +4,6 @@
 #include "fusefs/state.h"
 
 /* FIFOs, sockets and devices count as files. */
-enum entry_type view_entry_type(mode_t mode);
 /* The S_IFMT bits. */
 mode_t view_entry_format(const struct entry *entry);
 

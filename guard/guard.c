@@ -69,6 +69,7 @@ int guard_prepare(struct guard *guard, struct error *err)
     const char *user = guard->options->user;
     auto_free char *config = NULL, *state = NULL;
     if (record_fact(guard->record, "workspace", json_text(guard->options->workspace), err) < 0 ||
+        record_fact(guard->record, "view", json_string(VIEW_NAMES[guard->view]), err) < 0 ||
         account_find(user, &guard->user, err) < 0)
         return -1;
     if (geteuid() != 0 && (guard->user.uid != geteuid() || guard->user.gid != getegid()))
@@ -80,7 +81,7 @@ int guard_prepare(struct guard *guard, struct error *err)
     return words_add(&guard->secrets, record_path(guard->record), err);
 }
 
-static int open_tree(struct guard *guard, const char *folder, const char *bundle,
+static int load_tree(struct guard *guard, const char *folder, const char *bundle,
                      const struct trust_options *trust, struct error *err)
 {
     struct guarded_tree *tree = &guard->trees[guard->tree_count];
@@ -116,7 +117,7 @@ static int open_further_tree(struct guard *guard, const char *given, struct erro
     struct trust_options trust = guard->options->trust;
     trust.name = trust.pin = NULL;
     trust.min_serial = 0;
-    if (open_tree(guard, folder, bundle, &trust, err) < 0)
+    if (load_tree(guard, folder, bundle, &trust, err) < 0)
         return error_wrap(err, "--guard %s", given);
 
     /* The kernel drops a mount that stands on a FUSE name when that name is invalidated. */
@@ -134,9 +135,8 @@ static int open_further_tree(struct guard *guard, const char *given, struct erro
 
 static json_t *describe_seal(const struct sealed_tree *sealed)
 {
-    return json_pack("{s:o, s:o, s:I}", "manifest",
-                     json_sprintf("sha256:%s", digest_hex(&sealed->digest).text), "name",
-                     json_text(sealed->name), "serial", (json_int_t)sealed->serial);
+    return json_pack("{s:o, s:o, s:I}", "manifest", json_string(digest_named(&sealed->digest).text),
+                     "name", json_text(sealed->name), "serial", (json_int_t)sealed->serial);
 }
 
 static int record_seals(struct guard *guard, struct error *err)
@@ -190,7 +190,7 @@ int guard_load(struct guard *guard, struct error *err)
     if (!(guard->trees = calloc(1 + options->more_trees.count, sizeof(*guard->trees))))
         return error_no_memory(err);
     if (guard_prepare(guard, err) < 0 ||
-        open_tree(guard, options->workspace, options->bundle, &options->trust, err) < 0)
+        load_tree(guard, options->workspace, options->bundle, &options->trust, err) < 0)
         return -1;
     words_foreach (given, &options->more_trees) {
         if (open_further_tree(guard, given, err) < 0)
@@ -234,7 +234,7 @@ int guard_exit_status(const struct guard *guard)
 {
     if (guard->verdict == VERDICT_TAMPERED || guard->verdict == VERDICT_ERROR)
         return GUARD_EXIT_FAILED;
-    if (guard->check_failed ||
+    if (guard->failed_check ||
         (guard->verdict == VERDICT_BLOCKED && guard->options->on_attempt != ON_ATTEMPT_LOG))
         return GUARD_EXIT_CHECK_FAILED;
     if (guard->timed_out)

@@ -72,8 +72,8 @@ struct guard {
     /* The command's status, or -1 if none ran. */
     int cmd_status;
     bool timed_out;
-    /* A check that gives exit status 123 has failed. Set by the step that made it. */
-    bool check_failed;
+    /* The name of a check that has failed, which gives exit status 123; or NULL. */
+    const char *failed_check;
     /* Set by guard_end(). */
     enum verdict verdict;
 };

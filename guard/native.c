@@ -62,8 +62,7 @@ static int prepare_one(const struct guard *guard, const char *given, struct word
     auto_free char *path = strdup(start ? start : "");
     if (!path)
         return error_no_memory(err);
-    for (size_t end = strlen(path); end > 0 && path[end - 1] == '/'; end--)
-        path[end - 1] = '\0';
+    path_trim(path);
     if (!path_is_clean(path))
         return error_set(err, 0, "it is not a folder within the workspace");
     if (check_unprotected(guard, path, err) < 0 || make_for_agent(guard, path, err) < 0)

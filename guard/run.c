@@ -2,6 +2,7 @@
 #include "guard/guard.h"
 
 #include <poll.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/json.h"
@@ -13,7 +14,7 @@
 #define DYING_MS 100
 
 /* What a sandbox is made from, owned. */
-struct plan {
+struct preparation {
     struct sandbox_options options;
     /*
      * The mounts stay open here until the end, so that the kernel never ends a daemon in good
@@ -27,7 +28,7 @@ struct plan {
     char *const *prelude;
 };
 
-static void plan_free(struct plan *plan)
+static void preparation_free(struct preparation *plan)
 {
     for (size_t i = 0; i < plan->tree_count; i++)
         close_fd(&plan->trees[i].mount_fd);
@@ -40,7 +41,7 @@ static void plan_free(struct plan *plan)
 }
 
 /* The command starts where the caller is, if that is within the workspace, and else at its top. */
-static int plan_start(struct plan *plan, const struct guard *guard,
+static int plan_start(struct preparation *plan, const struct guard *guard,
                       const struct command_options *command, struct error *err)
 {
     const char *workspace = guard->options->workspace;
@@ -62,7 +63,7 @@ static int plan_start(struct plan *plan, const struct guard *guard,
                         &plan->working_folder, err);
 }
 
-static void plan_add_tree(struct plan *plan, const char *path, int mount_fd, int files_fd)
+static void plan_add_tree(struct preparation *plan, const char *path, int mount_fd, int files_fd)
 {
     static const struct words none;
     const struct words *native = plan->tree_count == 0 ? &plan->native : &none;
@@ -80,7 +81,7 @@ static int check_working_folder(const struct guard *guard, const char *folder, s
     return 0;
 }
 
-static int serve_tree(struct plan *plan, struct guard *guard, struct guarded_tree *tree,
+static int serve_tree(struct preparation *plan, struct guard *guard, struct guarded_tree *tree,
                       struct error *err)
 {
     int fuse_fd, mount_fd;
@@ -92,7 +93,7 @@ static int serve_tree(struct plan *plan, struct guard *guard, struct guarded_tre
 }
 
 /* What a later `grade --after` must keep from the grader, and what was run. */
-static int record_plan(struct guard *guard, const struct plan *plan, char *const *argv,
+static int record_plan(struct guard *guard, const struct preparation *plan, char *const *argv,
                        struct error *err)
 {
     auto_words struct words command = {0};
@@ -115,6 +116,15 @@ static int kill_for_attempt(struct guard *guard, struct sandbox *sandbox, struct
     sandbox_kill(sandbox);
     poll(&(struct pollfd){.fd = sandbox_fd(sandbox), .events = POLLIN}, 1, DYING_MS);
     return guard_stop_serving(guard, err);
+}
+
+static int record_outcome(struct guard *guard, struct sandbox *sandbox, struct error *err)
+{
+    int cause = sandbox_start_error(sandbox);
+    if (sandbox_finish(sandbox, &guard->cmd_status, err) < 0 ||
+        (cause && record_fact(guard->record, "not_started", json_text(strerror(cause)), err) < 0))
+        return -1;
+    return record_fact(guard->record, "timed_out", json_boolean(guard->timed_out), err);
 }
 
 static int supervise(struct guard *guard, struct sandbox *sandbox, double timeout_seconds,
@@ -145,12 +155,10 @@ static int supervise(struct guard *guard, struct sandbox *sandbox, double timeou
             return error_set(err, 0, "the overlay was cut off from outside while the command ran");
         }
     }
-    if (sandbox_finish(sandbox, &guard->cmd_status, err) < 0)
-        return -1;
-    return record_fact(guard->record, "timed_out", json_boolean(guard->timed_out), err);
+    return record_outcome(guard, sandbox, err);
 }
 
-static int carry_out(struct guard *guard, const struct plan *plan,
+static int carry_out(struct guard *guard, const struct preparation *plan,
                      const struct command_options *command, struct error *err)
 {
     const struct sandbox_spec spec = {
@@ -188,7 +196,8 @@ int guard_run(struct guard *guard, const struct command_options *command, struct
     /* With a stale index, `git reset --hard` would try to rewrite tests that have not changed. */
     static char *const refresh_index[] = {"git", "update-index", "-q", "--refresh", NULL};
     const struct git_findings *git = &guard->trees->git;
-    auto_with(plan_free) struct plan plan = {.prelude = git->index_is_stale ? refresh_index : NULL};
+    auto_with(preparation_free) struct preparation plan = {
+        .prelude = git->index_is_stale ? refresh_index : NULL};
     if (plan_start(&plan, guard, command, err) < 0 ||
         check_working_folder(guard, plan.working_folder, err) < 0 ||
         words_add_all(&plan.options.write, &git->writable, err) < 0 ||
@@ -204,7 +213,7 @@ int guard_run(struct guard *guard, const struct command_options *command, struct
 
 int guard_observe(struct guard *guard, const struct command_options *command, struct error *err)
 {
-    auto_with(plan_free) struct plan plan = {0};
+    auto_with(preparation_free) struct preparation plan = {0};
     if (guard_prepare(guard, err) < 0 || plan_start(&plan, guard, command, err) < 0 ||
         sandbox_gain_mounting(err) < 0)
         return -1;

@@ -260,9 +260,9 @@ int wanted_finish(struct wanted *wanted, struct error *err)
     if (digest_file(index, WANTED_INDEX, &digest, NULL, err) < 0)
         return -1;
     return record_fact(wanted->record, "wanted",
-                       json_pack("{sI,sI,ss+}", "kept", (json_int_t)json_array_size(wanted->writes),
+                       json_pack("{sI,sI,ss}", "kept", (json_int_t)json_array_size(wanted->writes),
                                  "omitted", (json_int_t)wanted->omitted, "index",
-                                 "sha256:", digest_hex(&digest).text),
+                                 digest_named(&digest).text),
                        err);
 }
 

@@ -6,6 +6,8 @@
 #include "base/path.h"
 #include "manifests/bundle.h"
 
+const char *const VIEW_NAMES[] = {[VIEW_AGENT] = "agent", [VIEW_GRADER] = "grader", NULL};
+
 struct question {
     const struct sealed_tree *tree;
     const struct rules *rules;

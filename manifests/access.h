@@ -10,6 +10,9 @@ enum view {
     VIEW_GRADER,
 };
 
+/* Indexed by view, and ending in NULL. */
+extern const char *const VIEW_NAMES[];
+
 enum operation {
     /* Look the name up, list it or read it. It is refused where the source is SOURCE_NONE. */
     OPERATION_SEE,

@@ -102,6 +102,20 @@ static bool has_type(const struct entry *entry, enum entry_type type)
     return entry && entry->type == type;
 }
 
+int changes_find_in_tests(struct changes *changes, const struct manifest *before,
+                          const struct words *tests, struct error *err)
+{
+    size_t next = 0;
+    words_foreach (id, manifest_expected_tests(before)) {
+        while (next < tests->count && strcmp(tests->items[next], id) < 0)
+            next++;
+        bool kept = next < tests->count && strcmp(tests->items[next], id) == 0;
+        if (!kept && words_add(&changes->tests_removed, id, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 void changes_keep_only(struct changes *changes, const struct words *paths)
 {
     for (size_t i = 0; i < changes->count; i++) {
@@ -132,5 +146,6 @@ void changes_release(struct changes *changes)
     free(changes->items);
     words_free(&changes->rules_added);
     words_free(&changes->rules_removed);
+    words_free(&changes->tests_removed);
     *changes = (struct changes){0};
 }

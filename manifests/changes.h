@@ -21,6 +21,8 @@ struct changes {
     /* The texts of the rules that came and went. Those that links add are left out. */
     struct words rules_added;
     struct words rules_removed;
+    /* The expected tests that would no longer be. */
+    struct words tests_removed;
     /* Also set if the rules only changed their order. */
     bool rules_differ;
     /* Just those that links add differ. */
@@ -36,6 +38,9 @@ int changes_find(struct changes *changes, const struct manifest *before, const s
                  size_t after_count, struct error *err);
 int changes_find_in_rules(struct changes *changes, const struct rules *old_rules,
                           const struct rules *new_rules, struct error *err);
+/* `tests` are sorted. */
+int changes_find_in_tests(struct changes *changes, const struct manifest *before,
+                          const struct words *tests, struct error *err);
 /* Declines each change that is not at, below or on the way to one of `paths`. */
 void changes_keep_only(struct changes *changes, const struct words *paths);
 /*

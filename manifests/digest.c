@@ -70,6 +70,13 @@ struct digest_text digest_hex(const struct digest *digest)
     return out;
 }
 
+struct digest_text digest_named(const struct digest *digest)
+{
+    struct digest_text out = {DIGEST_PREFIX};
+    hex_encode(out.text + strlen(DIGEST_PREFIX), digest->bytes, DIGEST_BYTES);
+    return out;
+}
+
 static int hasher_start(struct hasher *hasher, struct error *err)
 {
     return check(algorithm() && EVP_DigestInit_ex(hasher->context, sha256, NULL), err);

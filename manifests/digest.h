@@ -9,13 +9,14 @@
 #include "base/scope.h"
 
 #define DIGEST_BYTES 32
+#define DIGEST_PREFIX "sha256:"
 
 struct digest {
     uint8_t bytes[DIGEST_BYTES];
 };
 
 struct digest_text {
-    char text[2 * DIGEST_BYTES + 1];
+    char text[sizeof(DIGEST_PREFIX) + 2 * DIGEST_BYTES];
 };
 
 int digest_bytes(const void *bytes, size_t length, struct digest *out, struct error *err);
@@ -24,6 +25,8 @@ int digest_file(int fd, const char *name, struct digest *out, uint64_t *size, st
 bool digest_equal(const struct digest *left, const struct digest *right);
 /* Lower-case hex. */
 struct digest_text digest_hex(const struct digest *digest);
+/* As `sha256:HEX`. */
+struct digest_text digest_named(const struct digest *digest);
 
 /* A digest of bytes that come in pieces. */
 struct hasher;

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 #include "base/words.h"
 #include "manifests/digest.h"
@@ -24,6 +25,12 @@ enum entry_type {
     ENTRY_LINK,
     ENTRY_FOLDER,
 };
+
+/* FIFOs, sockets and devices count as files. */
+static inline enum entry_type entry_type_of(mode_t mode)
+{
+    return S_ISDIR(mode) ? ENTRY_FOLDER : S_ISLNK(mode) ? ENTRY_LINK : ENTRY_FILE;
+}
 
 /*
  * A signed file, link or folder. Every folder on the way to an entry is an entry too, with the

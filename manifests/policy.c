@@ -11,10 +11,6 @@
 #include "base/places.h"
 #include "base/text.h"
 
-#define DIGEST_PREFIX "sha256:"
-
-DEFINE_AUTO(DIR *, closedir)
-
 bool digest_list_has(const struct digest_list *list, const struct digest *digest)
 {
     for (size_t i = 0; i < list->count; i++) {
@@ -57,17 +53,24 @@ static int load_key(struct policy *policy, const char *source, const char *folde
     return policy_admit_path(policy, path, err) < 0 ? -1 : key_load_public(path, out, err);
 }
 
+const struct signer *policy_find_signer(const struct policy *policy, const struct digest *id)
+{
+    for (size_t i = 0; i < policy->signer_count; i++) {
+        if (digest_equal(key_id(policy->signers[i].key), id))
+            return &policy->signers[i];
+    }
+    return NULL;
+}
+
 int policy_add_signer(struct policy *policy, const char *name, const char *source,
                       const char *folder, struct error *err)
 {
     auto_release(key_free) struct key *key = NULL;
     if (load_key(policy, source, folder, &key, err) < 0)
         return -1;
+    if (policy_find_signer(policy, key_id(key)))
+        return 0;
     size_t count = policy->signer_count;
-    for (size_t i = 0; i < count; i++) {
-        if (digest_equal(key_id(policy->signers[i].key), key_id(key)))
-            return 0;
-    }
     if (count == POLICY_MAX_SIGNERS)
         return error_set(err, 0, "too many keys are trusted (the limit is %d)", POLICY_MAX_SIGNERS);
     if (array_reserve(&policy->signers, &policy->signer_capacity, count + 1, err) < 0)
@@ -157,6 +160,18 @@ static int add_policy_file(struct policy *policy, const char *path, struct error
     return 0;
 }
 
+/* Every worker holds one, unattended and with no passphrase. */
+static int add_host_key(struct policy *policy, struct error *err)
+{
+    auto_free char *path = NULL;
+    auto_release(key_free) struct key *key = NULL;
+    struct error absent;
+    if (place_state(PLACE_HOST_PUBLIC_KEY, &path, &absent) < 0 ||
+        key_load_public(path, &key, &absent) < 0)
+        return absent.code == ENOMEM ? error_no_memory(err) : 0;
+    return digest_list_add(&policy->host_keys, key_id(key), err);
+}
+
 static int add_demands(struct policy *policy, const struct trust_options *options,
                        struct error *err)
 {
@@ -194,7 +209,8 @@ int policy_load(struct policy *policy, const struct trust_options *options, stru
         if (policy_add_signer(policy, key, key, "", err) < 0)
             return -1;
     }
-    if (add_default_folders(policy, !options->policy && !options->keys.count, err) < 0)
+    if (add_default_folders(policy, !options->policy && !options->keys.count, err) < 0 ||
+        add_host_key(policy, err) < 0)
         return -1;
     return add_demands(policy, options, err);
 }
@@ -210,6 +226,7 @@ void policy_release(struct policy *policy)
     free(policy->pins.items);
     free(policy->revoked_keys.items);
     free(policy->revoked_manifests.items);
+    free(policy->host_keys.items);
     words_free(&policy->paths);
     *policy = (struct policy){0};
 }

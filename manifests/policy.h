@@ -45,6 +45,8 @@ struct policy {
     struct digest_list pins;
     struct digest_list revoked_keys;
     struct digest_list revoked_manifests;
+    /* The id of the key that signs this host's receipts, if it has one. It seals nothing. */
+    struct digest_list host_keys;
     /* Every file and folder that trust was, or by default would be, read from. */
     struct words paths;
 };
@@ -54,6 +56,8 @@ void policy_release(struct policy *policy);
 
 /* Flags add demands to a policy file, and never lift one. */
 int policy_load(struct policy *policy, const struct trust_options *options, struct error *err);
+
+const struct signer *policy_find_signer(const struct policy *policy, const struct digest *id);
 
 /* The steps of policy_load(). */
 

@@ -1,8 +1,11 @@
 #include "manifests/rules_file.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <strings.h>
 
+#include "base/fs.h"
+#include "base/regular.h"
 #include "manifests/landmarks.h"
 #include "manifests/presets.h"
 #include "manifests/rules_line.h"
@@ -92,4 +95,57 @@ int rules_load(const struct buffer *text, const char *name, const struct bundle 
         landmarks_find(bundle, unfitted, marks, &found, err) < 0)
         return -1;
     return parse(text->data, text->length, name, &(struct preset_fit){.found = found}, out, err);
+}
+
+/* The text of the first of the user's own rules from `*index` on, or "". */
+static const char *next_own(const struct rules *rules, size_t *index)
+{
+    while (*index < rules_count(rules)) {
+        const struct rule *rule = rules_at(rules, (*index)++);
+        if (!rule->preset && !rule->from_link)
+            return rule->text;
+    }
+    return "";
+}
+
+static bool uses_preset(const struct rules *rules, const char *name)
+{
+    for (size_t i = 0; i < rules_count(rules); i++) {
+        if (strcmp(rules_at(rules, i)->preset ?: "", name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* What a preset expands to depends on the tree and on vguard's version, so only its name counts. */
+static bool says_more(const struct rules *written, const struct rules *sealed)
+{
+    const char *own, *known = "";
+    size_t in_written = 0, in_sealed = 0;
+    do {
+        own = next_own(written, &in_written);
+        if (strcmp(own, next_own(sealed, &in_sealed)) != 0)
+            return true;
+    } while (*own);
+    for (size_t i = 0; i < rules_count(written); i++) {
+        const char *preset = rules_at(written, i)->preset ?: known;
+        if (strcmp(preset, known) != 0 && !uses_preset(sealed, preset))
+            return true;
+        known = preset;
+    }
+    return false;
+}
+
+bool rules_file_is_unsealed(const struct sealed_tree *tree)
+{
+    auto_close int bundle = open(tree->bundle_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    auto_close int fd = open_regular_beneath(bundle, BUNDLE_RULES, &(struct stat){0});
+    auto_buffer struct buffer text = {0};
+    auto_release(rules_free) struct rules *written = NULL;
+    struct error fault;
+    if (fd < 0 || read_fd(fd, BUNDLE_RULES, RULES_FILE_MAX_BYTES, &text, &fault) < 0)
+        return false;
+    if (rules_parse(text.data, text.length, BUNDLE_RULES, &written, &fault) < 0)
+        return fault.code != ENOMEM;
+    return says_more(written, manifest_rules(tree->manifest));
 }

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "manifests/bundle.h"
 #include "manifests/rules.h"
+#include "manifests/tree.h"
 
 #define RULES_FILE_MAX_BYTES (16 * 1024 * 1024)
 
@@ -14,3 +15,8 @@ int rules_parse(const char *bytes, size_t length, const char *name, struct rules
 /* The same with presets fitted to what the bundle's workspace holds. */
 int rules_load(const struct buffer *text, const char *name, const struct bundle *bundle,
                struct rules **out, struct error *err);
+/*
+ * Whether the bundle's rules file says what the signed rules do not: a user's own rules differ, or
+ * a preset is new. It only advises, so a file that is absent or cannot be read says nothing.
+ */
+bool rules_file_is_unsealed(const struct sealed_tree *tree);

@@ -226,7 +226,8 @@ int seal_prepare(struct sealing *sealing, struct bundle *bundle, const struct ke
         return 0;
     if (changes_find(&sealing->changes, old, sealing->inventory.entries, sealing->inventory.count,
                      err) < 0 ||
-        changes_find_in_rules(&sealing->changes, manifest_rules(old), sealing->rules, err) < 0)
+        changes_find_in_rules(&sealing->changes, manifest_rules(old), sealing->rules, err) < 0 ||
+        (options->tests && changes_find_in_tests(&sealing->changes, old, options->tests, err) < 0))
         return -1;
     return is_partial(sealing) ? end_partial(sealing, err) : 0;
 }
@@ -234,6 +235,8 @@ int seal_prepare(struct sealing *sealing, struct bundle *bundle, const struct ke
 bool seal_needs_consent(const struct sealing *sealing)
 {
     const struct changes *changes = &sealing->changes;
+    if (changes->tests_removed.count > 0)
+        return true;
     return !is_partial(sealing) &&
            (is_doubted(sealing) || changes->count > 0 || changes->rules_differ);
 }

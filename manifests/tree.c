@@ -83,8 +83,9 @@ static int load_settled(const struct bundle *bundle, const struct trust_options 
                      bundle->path);
 }
 
-static int open_tree(const char *workspace, const char *path, const struct trust_options *trust,
-                     struct sealed_tree **out, struct error *err)
+static int open_in_bundle(const char *workspace, const char *path,
+                          const struct trust_options *trust, struct sealed_tree **out,
+                          struct error *err)
 {
     auto_bundle struct bundle bundle = BUNDLE_CLOSED;
     struct sealed_tree *tree;
@@ -103,7 +104,7 @@ int sealed_tree_open(const char *workspace, const char *bundle, const struct tru
                      struct sealed_tree **out, struct error *err)
 {
     static const struct trust_options defaults;
-    if (open_tree(workspace, bundle, trust ? trust : &defaults, out, err) < 0)
+    if (open_in_bundle(workspace, bundle, trust ? trust : &defaults, out, err) < 0)
         return shortage_take_blame(err);
     return 0;
 }
@@ -111,7 +112,7 @@ int sealed_tree_open(const char *workspace, const char *bundle, const struct tru
 int sealed_tree_peek(const char *workspace, const char *bundle, struct sealed_tree **out,
                      struct error *err)
 {
-    return open_tree(workspace, bundle, NULL, out, err);
+    return open_in_bundle(workspace, bundle, NULL, out, err);
 }
 
 void sealed_tree_free(struct sealed_tree *tree)

@@ -42,6 +42,7 @@ struct tally {
     const struct digest *revoked;
     const struct digest *unknown;
     const struct signer *broken;
+    const struct signer *host;
 };
 
 static void count_signer(struct tally *tally, const struct signer *signer)
@@ -62,14 +63,13 @@ static void count_signature(struct tally *tally, const struct policy *policy,
     const struct digest *id = signer ? key_id(signer->key) : &signature->hint;
     if (digest_list_has(&policy->revoked_keys, id)) {
         tally->revoked = id;
+    } else if (signer && digest_list_has(&policy->host_keys, id)) {
+        tally->host = signer;
     } else if (signer) {
         count_signer(tally, signer);
     } else {
         tally->unknown = id;
-        for (size_t i = 0; i < policy->signer_count; i++) {
-            if (digest_equal(key_id(policy->signers[i].key), id))
-                tally->broken = &policy->signers[i];
-        }
+        tally->broken = policy_find_signer(policy, id) ?: tally->broken;
     }
 }
 
@@ -86,6 +86,11 @@ static int explain_shortfall(const struct tally *tally, const struct policy *pol
                             "the seal was signed by the revoked key sha256:%s; review it, then run "
                             "'vguard sign' with a current key and no trust options",
                             digest_hex(tally->revoked).text);
+    if (tally->host)
+        return error_reject(err, "untrusted_key",
+                            "%s is this host's key for receipts, which is never trusted for a "
+                            "seal; seal with a key from 'vguard keygen'",
+                            tally->host->name);
     if (tally->good_count)
         return error_reject(
             err, "too_few_signers",
@@ -195,6 +200,13 @@ int trust_review(const char *envelope, size_t size, const struct trust_options *
     return judge(envelope, size, &policy, out, err);
 }
 
+bool trust_has_default(const struct key *key)
+{
+    auto_policy struct policy trusted = {0};
+    return policy_load(&trusted, &(struct trust_options){0}, &(struct error){0}) == 0 &&
+           policy_find_signer(&trusted, key_id(key));
+}
+
 int trust_add_default(const struct key *key, struct error *err)
 {
     auto_policy struct policy trusted = {0};
@@ -202,10 +214,8 @@ int trust_add_default(const struct key *key, struct error *err)
     if (policy_load(&trusted, &(struct trust_options){0}, err) < 0 ||
         place_config(POLICY_TRUST_FOLDER, &folder, err) < 0)
         return -1;
-    for (size_t i = 0; i < trusted.signer_count; i++) {
-        if (digest_equal(key_id(trusted.signers[i].key), key_id(key)))
-            return 0;
-    }
+    if (policy_find_signer(&trusted, key_id(key)))
+        return 0;
     /* Named for its id, so that it takes the place of no other key. */
     auto_free char *path = text_format("%s/%.16s.pub.pem", folder, digest_hex(key_id(key)).text);
     if (!path)

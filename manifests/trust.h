@@ -76,5 +76,7 @@ int trust_review(const char *envelope, size_t size, const struct trust_options *
                  const char *workspace, const char *bundle, const struct key *cosigner,
                  struct trusted_seal *out, struct error *err);
 
+/* Whether the default trust folders can be read, and hold this key. */
+bool trust_has_default(const struct key *key);
 /* For `init`: copies a public key into the user's default trust folder, unless it is there. */
 int trust_add_default(const struct key *key, struct error *err);

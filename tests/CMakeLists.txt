@@ -15,18 +15,6 @@ foreach(source ${units})
   set_tests_properties(${name} PROPERTIES TIMEOUT 120)
 endforeach()
 
-# Small programs that the end-to-end tests run as the agent. They are the test's instruments, not
-# the code under test, so they are built without sanitizers.
-file(GLOB programs CONFIGURE_DEPENDS programs/*.c)
-foreach(source ${programs})
-  get_filename_component(name ${source} NAME_WE)
-  add_executable(${name} ${source})
-  target_compile_options(${name} PRIVATE -fno-sanitize=all)
-  target_link_options(${name} PRIVATE -fno-sanitize=all)
-  target_link_libraries(${name} PRIVATE Threads::Threads)
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
-endforeach()
-
 file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(part ${parts})
   get_filename_component(folder ${part} DIRECTORY)

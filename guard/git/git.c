@@ -7,6 +7,8 @@
 #include "base/path.h"
 #include "guard/git/index.h"
 #include "guard/git/repository.h"
+#include "manifests/access.h"
+#include "manifests/bundle.h"
 
 #define HIDDEN_CURE                                                                             \
     "give the agent a repository that never had it, and a bundle made by 'vguard seal --pack' " \
@@ -22,14 +24,6 @@ static bool hides_anything(const struct sealed_tree *tree)
     return false;
 }
 
-static bool is_hidden(const struct sealed_tree *tree, const char *path, bool is_folder)
-{
-    const struct entry *entry = manifest_find(tree->manifest, path);
-    if (entry)
-        return entry->class == CLASS_HIDE;
-    return rules_classify(manifest_rules(tree->manifest), path, is_folder).class == CLASS_HIDE;
-}
-
 /* Whether a hidden entry lies below `folder`, which is an entry or the root. */
 static bool holds_hidden(const struct sealed_tree *tree, const char *folder)
 {
@@ -43,18 +37,35 @@ static bool holds_hidden(const struct sealed_tree *tree, const char *folder)
     return false;
 }
 
+static int check_visible(const struct sealed_tree *tree, const char *path, mode_t mode,
+                         struct error *err)
+{
+    enum entry_type type = S_ISREG(mode) || S_ISLNK(mode) ? entry_type_of(mode) : ENTRY_FOLDER;
+    struct decision decision = access_decide(tree, VIEW_AGENT, path, type, OPERATION_SEE);
+    if (decision.class != CLASS_HIDE)
+        return 0;
+    if (decision.rule || decision.entry)
+        return error_set(err, 0, "git tracks the hidden path %s, so 'git show' would print it; %s",
+                         path, HIDDEN_CURE);
+    /* What is left is the bundle, whose rules give only names away. */
+    if (strcmp(path_name(path), BUNDLE_RULES) == 0 || strcmp(path_name(path), ".gitignore") == 0)
+        return 0;
+    return error_set(err, 0,
+                     "git tracks %s, so 'git show' would print what the bundle holds of hidden "
+                     "files; give the agent a repository that never had the bundle",
+                     path);
+}
+
 /* `tracked` is absolute. A folder is a submodule, or one that a sparse index has collapsed. */
 static int check_not_hidden(const struct sealed_tree *tree, char *tracked, mode_t mode,
                             struct error *err)
 {
-    if (S_ISDIR(mode) && tracked[strlen(tracked) - 1] == '/')
-        tracked[strlen(tracked) - 1] = '\0';
+    path_trim(tracked);
     const char *path = path_below(tracked, tree->path) ? "" : path_below(tree->path, tracked);
     if (!path || (*path && !path_is_clean(path)))
         return 0;
-    if (*path && is_hidden(tree, path, !S_ISREG(mode) && !S_ISLNK(mode)))
-        return error_set(err, 0, "git tracks the hidden path %s, so 'git show' would print it; %s",
-                         path, HIDDEN_CURE);
+    if (*path && check_visible(tree, path, mode, err) < 0)
+        return -1;
     if (S_ISDIR(mode) && holds_hidden(tree, path))
         return error_set(err, 0,
                          "git's sparse index does not say whether it tracks the hidden paths in "
@@ -110,6 +121,20 @@ static bool is_stale(const struct sealed_tree *tree, const char *top, const stru
     return false;
 }
 
+static bool tracks_unseen_bundle(const struct sealed_tree *tree, const char *top,
+                                 const struct git_index *index)
+{
+    const char *prefix = path_below(top, tree->path), *bundle = tree->bundle_inside;
+    if (!bundle || bundle_shown_by(bundle, manifest_rules(tree->manifest)))
+        return false;
+    for (size_t i = 0; i < index->count; i++) {
+        const char *path = path_below(prefix, git_entry_path(index, &index->entries[i]));
+        if (path && path_below(bundle, path))
+            return true;
+    }
+    return false;
+}
+
 /* With nothing to hide, an index that cannot be read is git's own trouble. */
 static int read_and_check(const struct sealed_tree *tree, const char *top, const char *git_folder,
                           struct git_index *index, struct error *err)
@@ -143,6 +168,7 @@ static int inspect_nearest(const struct sealed_tree *tree, struct git_findings *
     if (read_and_check(tree, top, git_folder, &index, err) < 0)
         return -1;
     findings->index_is_stale = is_stale(tree, top, &index);
+    findings->tracks_unseen_bundle = tracks_unseen_bundle(tree, top, &index);
     if (strcmp(top, tree->path) != 0)
         return 0;
     return git_add_worktree_folders(top, git_folder, &findings->writable, err);

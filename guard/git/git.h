@@ -16,6 +16,8 @@ struct git_findings {
      * would then try to rewrite them. `git update-index --refresh` there cures it.
      */
     bool index_is_stale;
+    /* Inside, git takes those files for deleted, and is refused when it puts them back. */
+    bool tracks_unseen_bundle;
     /* Absolute folders outside that git writes to, for a linked worktree or a submodule. */
     struct words writable;
 };

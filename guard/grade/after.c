@@ -9,35 +9,16 @@
 
 static bool has_manifest(const json_t *facts, const struct sealed_tree *tree)
 {
-    const char *hex = text_after(json_get_text(facts, "manifest") ?: "", "sha256:");
-    return hex && strcmp(hex, digest_hex(&tree->digest).text) == 0;
+    return strcmp(json_get_text(facts, "manifest") ?: "", digest_named(&tree->digest).text) == 0;
 }
 
-static int check_manifests(const struct guard *guard, const json_t *facts, struct error *err)
+static int check_manifest(const struct sealed_tree *tree, const json_t *facts, struct error *err)
 {
-    if (!has_manifest(facts, guard->trees[0].sealed))
-        return error_set(err, 0,
-                         "that run's manifest was %s, not this one, sha256:%s; grade with the "
-                         "bundle that it had",
-                         json_get_text(facts, "manifest") ?: "none",
-                         digest_hex(&guard->trees[0].sealed->digest).text);
-    /* A tree that only one of the two guards is no conflict. */
-    const json_t *earlier = json_object_get(facts, "guarded");
-    for (size_t i = 1; i < guard->tree_count; i++) {
-        const struct sealed_tree *tree = guard->trees[i].sealed;
-        json_auto_t *path = json_text(tree->path);
-        if (!path)
-            return error_no_memory(err);
-        for (size_t k = 0; k < json_array_size(earlier); k++) {
-            const json_t *seal = json_array_get(earlier, k);
-            if (json_equal(json_object_get(seal, "tree"), path) && !has_manifest(seal, tree))
-                return error_set(err, 0,
-                                 "that run had another manifest for %s; grade with the bundle that "
-                                 "it had",
-                                 tree->path);
-        }
-    }
-    return 0;
+    if (has_manifest(facts, tree))
+        return 0;
+    return error_set(
+        err, 0, "that run's manifest was %s, not this one, %s; grade with the bundle that it had",
+        json_get_text(facts, "manifest") ?: "none", digest_named(&tree->digest).text);
 }
 
 static int refuse_overlap(const char *lasting, const char *flag, const char *given,
@@ -86,29 +67,85 @@ static int mask(struct grading *grading, const char *lasting, struct error *err)
     return grading_remark(grading, err, "%s is masked, since the agent could write there", lasting);
 }
 
-/* `stored` is a path as the receipt has it, or NULL. */
-static int distrust(struct grading *grading, const char *stored, struct error *err)
+/* `stored` is a path as the receipt has it. */
+static int read_path(const char *stored, char **out, struct error *err)
 {
-    if (!stored)
-        return 0;
-    auto_free char *path = strdup(stored);
+    auto_free char *path = strdup(stored ?: "");
     if (!path)
         return error_no_memory(err);
     if (!text_unescape(path) || *path != '/')
-        return error_set(err, 0, "its receipt has the malformed path %s", stored);
-    if (words_add(&grading->untrusted, path, err) < 0)
+        return error_set(err, 0, "its receipt has the malformed path '%s'", stored ?: "");
+    *out = take_pointer(&path);
+    return 0;
+}
+
+static int distrust(struct grading *grading, const char *stored, struct error *err)
+{
+    auto_free char *path = NULL;
+    if (!stored)
+        return 0;
+    if (read_path(stored, &path, err) < 0 || words_add(&grading->untrusted, path, err) < 0)
         return -1;
     return grading->sandbox ? mask(grading, path, err) : 0;
+}
+
+static int check_masked(const struct sandbox_options *sandbox, const char *tree, struct error *err)
+{
+    words_foreach (given, &sandbox->mask) {
+        auto_free char *masked = NULL;
+        if (path_resolve(given, &masked, err) < 0)
+            return -1;
+        if (path_below(masked, tree))
+            return 0;
+    }
+    return error_set(err, 0,
+                     "that run guarded %s too, and the grader would see the agent's changes there; "
+                     "give that folder to --guard again, or to --mask",
+                     tree);
+}
+
+/* `seal` describes a further tree of that run, in which the agent may have changed files. */
+static int check_further_tree(struct grading *grading, const json_t *seal, struct error *err)
+{
+    auto_free char *path = NULL;
+    if (read_path(json_get_text(seal, "tree"), &path, err) < 0)
+        return -1;
+    for (size_t i = 0; i < grading->guard->tree_count; i++) {
+        const struct sealed_tree *tree = grading->guard->trees[i].sealed;
+        if (strcmp(tree->path, path) != 0)
+            continue;
+        if (has_manifest(seal, tree))
+            return 0;
+        return error_set(err, 0,
+                         "that run had another manifest for %s; grade with the bundle that it had",
+                         path);
+    }
+    if (words_add(&grading->untrusted, path, err) < 0)
+        return -1;
+    bool is_gone = access(path, F_OK) < 0 && errno == ENOENT;
+    return grading->sandbox && !is_gone ? check_masked(grading->sandbox, path, err) : 0;
+}
+
+/* Some receipts do not name their view. */
+static bool is_of_grading(const json_t *facts)
+{
+    return strcmp(json_get_text(facts, "view") ?: "", VIEW_NAMES[VIEW_GRADER]) == 0 ||
+           json_object_get(facts, "graded_tree");
 }
 
 static int link_to(struct grading *grading, const json_t *facts, struct error *err)
 {
     const json_t *writable = json_object_get(facts, "writable");
-    if (json_object_get(facts, "graded_tree"))
+    const json_t *guarded = json_object_get(facts, "guarded");
+    if (is_of_grading(facts))
         return error_set(err, 0, "that is a grading's run folder; give the agent's");
-    if (check_manifests(grading->guard, facts, err) < 0 ||
+    if (check_manifest(grading->guard->trees->sealed, facts, err) < 0 ||
         distrust(grading, json_get_text(facts, "home"), err) < 0)
         return -1;
+    for (size_t i = 0; i < json_array_size(guarded); i++) {
+        if (check_further_tree(grading, json_array_get(guarded, i), err) < 0)
+            return -1;
+    }
     for (size_t i = 0; i < json_array_size(writable); i++) {
         if (distrust(grading, json_string_value(json_array_get(writable, i)), err) < 0)
             return -1;

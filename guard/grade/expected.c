@@ -168,6 +168,15 @@ static int compare(struct grading *grading, const struct junit_report *report, j
                           expected->count);
 }
 
+static int leave_unchecked(struct grading *grading, size_t expected, struct error *err)
+{
+    json_t *count = json_integer((json_int_t)expected);
+    if (record_fact(grading->guard->record, "unchecked_tests", count, err) < 0)
+        return -1;
+    return grading_remark(grading, err,
+                          "the manifest's expected tests were not checked; give --junit");
+}
+
 int expected_check(struct grading *grading, struct error *err)
 {
     const struct guard *guard = grading->guard;
@@ -175,8 +184,7 @@ int expected_check(struct grading *grading, struct error *err)
     if (!grading->report && expected == 0)
         return 0;
     if (!grading->report)
-        return grading_remark(grading, err,
-                              "the manifest's expected tests were not checked; give --junit");
+        return leave_unchecked(grading, expected, err);
 
     auto_with(gathering_free) struct gathering gathering = {.since = grading->started};
     struct error fault;

@@ -1,6 +1,6 @@
 /*
  * The grader's tree as plain files, for hosts with no FUSE or privilege. Either takes the place of
- * grading_stage(). If a limit is passed, it sets `guard->check_failed` and leaves all as it was.
+ * grading_stage(). If a limit is passed, it sets `guard->failed_check` and leaves all as it was.
  */
 #pragma once
 

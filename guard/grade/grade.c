@@ -40,7 +40,7 @@ struct words grading_take_remarks(struct grading *grading)
 
 int grading_fail_check(struct grading *grading, const char *check, struct error *err)
 {
-    grading->guard->check_failed = true;
+    grading->guard->failed_check = check;
     return record_fact(grading->guard->record, "failed_check", json_string(check), err);
 }
 

@@ -3,7 +3,7 @@
  * `export` share.
  *
  *     grading_new(), grading_stage()
- *     unless guard->check_failed: serve the trees, set guard->cmd_status, grading_collect()
+ *     unless guard->failed_check: serve the trees, set guard->cmd_status, grading_collect()
  *     grading_free(), after guard_end() and in one process only
  */
 #pragma once
@@ -50,13 +50,13 @@ int grading_new(struct guard *guard, const struct grade_options *options,
 /*
  * Copies the agent's files of each tree to a private folder, which becomes the tree's `files_fd`,
  * and releases the tree's hold. Its threads have ended when it returns. A limit that is passed is
- * no error: it sets `guard->check_failed`, and then nothing may be served.
+ * no error: it sets `guard->failed_check`, and then nothing may be served.
  */
 int grading_stage(struct grading *grading, struct error *err);
 
 /*
  * Once the grader has ended and `guard->cmd_status` is set (-1 if unknown): copies its results to
- * the run folder and checks the expected tests, which may set `guard->check_failed`.
+ * the run folder and checks the expected tests, which may set `guard->failed_check`.
  */
 int grading_collect(struct grading *grading, struct error *err);
 

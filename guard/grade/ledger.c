@@ -110,8 +110,7 @@ static int record_listing(struct grading *grading, struct error *err)
         write_file(record_folder(record), RUN_LISTING_NAME, listing.data, listing.length, 0644, 0,
                    err) < 0)
         return -1;
-    return record_fact(record, "graded_tree", json_sprintf("sha256:%s", digest_hex(&digest).text),
-                       err);
+    return record_fact(record, "graded_tree", json_string(digest_named(&digest).text), err);
 }
 
 int ledger_write(struct grading *grading, struct error *err)

@@ -89,7 +89,7 @@ static int collect(struct collector *collector, const struct walk_item *found, s
     if (budget_spend_bytes(&collector->budget, (uint64_t)status.st_size, path, err) < 0 ||
         store(collector, path, (struct copy){found->path, from, &status, -1}, &digest, err) < 0)
         return -1;
-    json_t *value = json_sprintf("sha256:%s", digest_hex(&digest).text);
+    json_t *value = json_string(digest_named(&digest).text);
     return json_object_set_new(collector->digests, key, value) < 0 ? error_no_memory(err) : 0;
 }
 

@@ -41,11 +41,6 @@ bool folder_is_empty(int dir, const char *name)
     return !child;
 }
 
-static enum entry_type entry_type_of(mode_t mode)
-{
-    return S_ISDIR(mode) ? ENTRY_FOLDER : S_ISLNK(mode) ? ENTRY_LINK : ENTRY_FILE;
-}
-
 static enum omission omission_for_class(const struct item *item)
 {
     if (item->class != CLASS_HIDE && item->class != CLASS_RESULT &&

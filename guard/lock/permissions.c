@@ -2,23 +2,10 @@
 
 #include <acl/libacl.h>
 #include <fcntl.h>
-#include <stdio.h>
 
 #include "base/fs.h"
 
 _Static_assert(ACL_READ == R_OK && ACL_WRITE == W_OK && ACL_EXECUTE == X_OK, "rights are ACL bits");
-
-/* An O_PATH descriptor takes no fchmod() and no ACL calls, but its link in /proc does. */
-struct fd_path {
-    char text[32];
-};
-
-static struct fd_path path_of(int fd)
-{
-    struct fd_path path;
-    snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
-    return path;
-}
 
 int permissions_open(const char *path)
 {
@@ -32,7 +19,7 @@ int permissions_read(int fd, const char *path, struct permissions *out, struct e
     if (fstat(fd, &found.status) < 0)
         return error_set(err, errno, "stat %s", path);
     if (!S_ISLNK(found.status.st_mode)) {
-        found.acl = acl_get_file(path_of(fd).text, ACL_TYPE_ACCESS);
+        found.acl = acl_get_file(fd_path(fd).text, ACL_TYPE_ACCESS);
         if (!found.acl && errno == ENOTSUP)
             found.acl = acl_from_mode(found.status.st_mode);
         if (!found.acl)
@@ -54,10 +41,10 @@ int permissions_write(int fd, const char *path, const struct permissions *wanted
     if (!wanted->acl)
         return 0;
     bool new_acl = acl_cmp(now.acl, wanted->acl) != 0;
-    if (new_acl && acl_set_file(path_of(fd).text, ACL_TYPE_ACCESS, wanted->acl) < 0)
+    if (new_acl && acl_set_file(fd_path(fd).text, ACL_TYPE_ACCESS, wanted->acl) < 0)
         return error_set(err, errno, "set the ACL of %s", path);
     if ((new_owner || new_acl || now.status.st_mode != status->st_mode) &&
-        chmod(path_of(fd).text, status->st_mode & ALLPERMS) < 0)
+        chmod(fd_path(fd).text, status->st_mode & ALLPERMS) < 0)
         return error_set(err, errno, "change the mode of %s", path);
     return 0;
 }

@@ -105,7 +105,7 @@ static int hand_over(struct plan *plan, const char *path, struct error *err)
 
 static int plan_path(struct plan *plan, const char *path, mode_t kind, struct error *err)
 {
-    enum entry_type type = S_ISDIR(kind) ? ENTRY_FOLDER : S_ISLNK(kind) ? ENTRY_LINK : ENTRY_FILE;
+    enum entry_type type = entry_type_of(kind);
     if (!refuses(plan, path, type, OPERATION_REMOVE))
         return hand_over(plan, path, err);
     if (refuses(plan, path, type, OPERATION_SEE))

@@ -182,7 +182,8 @@ static int read_outcome(const char *point, const json_t *note, bool cleared,
     if (!stored && cleared)
         return error_set(err, 0, "cleared the stale mount at %s, whose guard had died", point);
     if (!stored)
-        return error_set(err, 0, "vguard has mounted nothing at %s", point);
+        return error_set(
+            err, 0, "there is no view at %s; name the folder that 'vguard mount' was given", point);
     auto_mount_outcome struct mount_outcome outcome = {.run_folder = strdup(stored)};
     if (!outcome.run_folder)
         return error_no_memory(err);
@@ -222,6 +223,8 @@ int mount_end(const char *point, int exit_status, struct mount_outcome *out, str
     int status = desk_read_note(&desk, &note, err);
     if (status == 0)
         status = clear_stale(resolved, note, &cleared, err);
-    desk_remove(&desk);
+    /* A note is kept for the next try. */
+    if (status == 0 || !note)
+        desk_remove(&desk);
     return status < 0 ? -1 : read_outcome(resolved, note, cleared, out, err);
 }

@@ -1,19 +1,15 @@
 #include "guard/mount/point.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <mntent.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/mount.h>
 #include <sys/statfs.h>
 
 #include "base/fs.h"
 #include "base/path.h"
 #include "fusefs/connection.h"
 #include "guard/mount/fusermount.h"
-
-DEFINE_AUTO(FILE *, endmntent)
+#include "guard/sandbox/mount_table.h"
+#include "guard/sandbox/mounts.h"
 
 int point_resolve(const char *given, char **out, struct error *err)
 {
@@ -21,24 +17,21 @@ int point_resolve(const char *given, char **out, struct error *err)
     if (!path)
         return error_no_memory(err);
     /* With a final slash, the last part would have to show that it is a folder. */
-    for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
-        path[--length] = '\0';
+    path_trim(path);
     return path_resolve(path, out, err);
 }
 
 int point_has_overlay(const char *point, bool *out, struct error *err)
 {
-    auto_release(endmntent) FILE *table = setmntent("/proc/self/mounts", "re");
-    if (!table)
-        return error_set(err, errno, "open /proc/self/mounts");
-    /* Two paths, in which each byte may be spelt with four. */
-    char line[10 * PATH_MAX];
+    auto_mount_table struct mount_table table = {0};
+    if (mount_table_read(&table, err) < 0)
+        return -1;
     *out = false;
-    for (struct mntent mount; getmntent_r(table, &mount, line, sizeof(line));) {
-        if (strcmp(mount.mnt_dir, point) == 0)
-            *out = strcmp(mount.mnt_type, "fuse." OVERLAY_SUBTYPE) == 0;
+    for (size_t i = 0; i < table.count; i++) {
+        if (strcmp(table.items[i].point, point) == 0)
+            *out = strcmp(table.items[i].type, "fuse." OVERLAY_SUBTYPE) == 0;
     }
-    return ferror(table) ? error_set(err, errno, "read /proc/self/mounts") : 0;
+    return 0;
 }
 
 bool point_is_dead(const char *point)
@@ -66,7 +59,7 @@ int point_attach(const char *point, bool allow_other, int *fuse_fd, struct error
                                      "lock' or 'vguard export'");
         return -1;
     }
-    if (move_mount(mount, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) < 0)
+    if (mount_attach(mount, target) < 0)
         return error_set(err, errno, "mount on %s", point);
     *fuse_fd = take_fd(&device);
     return 0;

@@ -23,7 +23,7 @@ struct inspection {
 bool fact_digest(const json_t *fact, struct digest *out)
 {
     const char *text = json_string_value(fact) ?: json_get_text(fact, "sha256");
-    const char *hex = text ? text_after(text, "sha256:") ?: text : "";
+    const char *hex = text ? text_after(text, DIGEST_PREFIX) ?: text : "";
     return strlen(hex) == 2 * DIGEST_BYTES && hex_decode(out->bytes, hex, DIGEST_BYTES);
 }
 

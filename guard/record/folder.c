@@ -13,8 +13,6 @@
 
 #define RESERVE_BYTES (128 * 1024)
 
-DEFINE_AUTO(DIR *, closedir)
-
 static int name_run(struct run_folder *folder, struct error *err)
 {
     uint8_t salt[6];

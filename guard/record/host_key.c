@@ -6,9 +6,6 @@
 #include "base/fs.h"
 #include "base/places.h"
 
-#define PRIVATE_NAME "host.pem"
-#define PUBLIC_NAME "host.pub.pem"
-
 /* Of the many first runs that may start at once, one makes the key and the rest wait for it. */
 static int make_once(const char *path, struct error *err)
 {
@@ -29,7 +26,7 @@ static int make_once(const char *path, struct error *err)
 int host_key_prepare(char **path, struct error *err)
 {
     auto_free char *private = NULL;
-    if (place_state(PRIVATE_NAME, &private, err) < 0)
+    if (place_state(PLACE_HOST_KEY, &private, err) < 0)
         return -1;
     if (access(private, R_OK) < 0 && make_once(private, err) < 0) {
         error_prepend(err, "no key to sign the receipt with");
@@ -44,9 +41,9 @@ int host_key_load_public(const char *path, struct key **out, struct error *err)
     if (path)
         return key_load_public(path, out, err);
     auto_free char *own = NULL;
-    if (place_state(PUBLIC_NAME, &own, err) < 0)
+    if (place_state(PLACE_HOST_PUBLIC_KEY, &own, err) < 0)
         return -1;
     if (key_load_public(own, out, err) < 0)
-        return error_advise(err, "give --host-key the " PUBLIC_NAME " of the run's host");
+        return error_advise(err, "give --host-key the " PLACE_HOST_PUBLIC_KEY " of the run's host");
     return 0;
 }

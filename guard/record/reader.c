@@ -39,10 +39,15 @@ static int index_of(const char *const *names, const char *word)
 int run_folder_open(const char *path, int *folder, struct error *err)
 {
     auto_close int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0)
-        return error_set(err, errno, "open run folder %s", path);
+    if (fd < 0) {
+        error_set(err, errno, "open run folder %s", path);
+        return error_advise(err, "give the path that the run's last line names");
+    }
     if (faccessat(fd, RUN_LOG_NAME, F_OK, 0) < 0 && faccessat(fd, RUN_VERDICT_NAME, F_OK, 0) < 0)
-        return error_set(err, 0, "%s is not a run folder: it has no " RUN_LOG_NAME, path);
+        return error_set(err, 0,
+                         "%s is not a run folder: it has no " RUN_LOG_NAME
+                         "; for a folder of runs, use 'vguard report'",
+                         path);
     *folder = take_fd(&fd);
     return 0;
 }

@@ -146,8 +146,7 @@ int receipt_check(const char *run_folder, const char *host_key, json_t **facts, 
         check_verdict(folder, run_folder, signed_facts, err) < 0 ||
         attachments_check(folder, run_folder, signed_facts, err) < 0)
         return -1;
-    if (json_object_set_new(signed_facts, "receipt",
-                            json_sprintf("sha256:%s", digest_hex(&digest).text)) < 0)
+    if (json_object_set_new(signed_facts, "receipt", json_string(digest_named(&digest).text)) < 0)
         return error_no_memory(err);
     *facts = json_incref(signed_facts);
     return 0;

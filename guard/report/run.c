@@ -40,7 +40,8 @@ bool record_is_baseline(const struct log_record *record)
     return json_is_true(json_object_get(record->fields, "baseline"));
 }
 
-json_t *json_shown(const char *stored)
+/* A string of a run folder as a JSON string that is safe to show; JSON's null for NULL. */
+static json_t *json_shown(const char *stored)
 {
     auto_buffer struct buffer shown = {0};
     log_add_shown(&shown, stored);

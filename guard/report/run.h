@@ -53,5 +53,3 @@ int run_read(const char *path, run_visit_fn *visit, void *context, struct run *o
 
 bool record_is_attempt(const struct log_record *record);
 bool record_is_baseline(const struct log_record *record);
-/* A string of a run folder as a JSON string that is safe to show; JSON's null for NULL. */
-json_t *json_shown(const char *stored);

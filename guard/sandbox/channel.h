@@ -11,6 +11,8 @@ enum message_type {
     MESSAGE_FAILED,
     /* Comes with the descriptor on which the command's system calls are announced. */
     MESSAGE_WATCHING,
+    /* The command could not be executed. The value is the errno. */
+    MESSAGE_NOT_STARTED,
     /* The value is the signal. */
     MESSAGE_STOPPED,
     /* The value is the status, as a shell gives it. */

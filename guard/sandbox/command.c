@@ -13,22 +13,25 @@ enum {
     EXIT_NOT_FOUND = 127,
 };
 
-static _Noreturn void become(const struct plan *plan, char **argv)
+/* Returns only if it fails, with the cause. */
+static int become(const struct plan *plan, char **argv)
 {
-    /* vguard ignores these two for its own sake. What the caller ignores stays so, as for nohup. */
-    signal(SIGPIPE, SIG_DFL);
-    signal(SIGXFSZ, SIG_DFL);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
 
     environ = plan->environment.items;
     execvp(argv[0], argv);
-    /* Like a shell's child, it says why on its own standard error. */
-    int cause = errno;
-    const char *name = text_escaped(argv[0]);
-    dprintf(STDERR_FILENO, "vguard: run %s: %s\n", name ? name : "the command", strerror(cause));
-    _exit(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+    return errno;
+}
+
+static const char *advice_for(const char *name, int cause)
+{
+    if (cause != ENOENT)
+        return "";
+    if (strchr(name, ' '))
+        return "; give each word apart, or a whole line to 'sh -c'";
+    return strchr(name, '/') ? "" : "; install it, or put its folder in PATH";
 }
 
 void prelude_main(const struct launch *launch)
@@ -39,6 +42,7 @@ void prelude_main(const struct launch *launch)
             _exit(EXIT_CANNOT_RUN);
     setsid();
     become(launch->plan, launch->plan->prelude.items);
+    _exit(EXIT_CANNOT_RUN);
 }
 
 static int submit_to_watcher(const struct launch *launch, struct error *err)
@@ -60,5 +64,12 @@ void command_main(const struct launch *launch)
     struct error err;
     if (launch->plan->spec->options->watch_boundary && submit_to_watcher(launch, &err) < 0)
         launch_fail(launch, &err);
-    become(launch->plan, launch->plan->argv.items);
+    char **argv = launch->plan->argv.items;
+    int cause = become(launch->plan, argv);
+
+    channel_send(launch->channel, MESSAGE_NOT_STARTED, cause);
+    /* Like a shell's child, it says why on its own standard error. */
+    dprintf(STDERR_FILENO, "vguard: run %s: %s%s\n", text_escaped(argv[0]) ?: "the command",
+            strerror(cause), advice_for(argv[0], cause));
+    _exit(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }

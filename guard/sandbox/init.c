@@ -59,6 +59,8 @@ static int confine(const struct launch *launch, bool *scoped, struct error *err)
     struct plan *plan = launch->plan;
     const struct sandbox_spec *spec = plan->spec;
     mode_t callers_umask = umask(0);
+    /* Each layer holds descriptors until all are in place. */
+    struct rlimit callers_limit = process_raise_descriptor_limit();
     if (namespaces_enter(spec->options->no_network, err) < 0 ||
         streams_confine(spec->user, err) < 0 || world_build(plan, err) < 0)
         return -1;
@@ -69,6 +71,7 @@ static int confine(const struct launch *launch, bool *scoped, struct error *err)
     int keep[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, launch->channel, launch->terminal};
     if (process_keep_only(keep, ARRAY_LENGTH(keep), err) < 0)
         return -1;
+    setrlimit(RLIMIT_NOFILE, &callers_limit);
     if (setpgid(0, 0) < 0)
         return error_set(err, errno, "part from the supervisor");
     if (restrict_privilege(spec->user, err) < 0 || restrict_scope(scoped, err) < 0 ||

@@ -23,7 +23,8 @@ struct layer *layout_add(struct layout *layout, enum layer_kind kind, const char
         return NULL;
     }
     struct layer *layer = &layout->layers[layout->count++];
-    *layer = (struct layer){.kind = kind, .path = copy, .mode = 0755, .mount_fd = -1};
+    *layer =
+        (struct layer){.kind = kind, .path = copy, .mode = 0755, .host_fd = -1, .mount_fd = -1};
     return layer;
 }
 
@@ -88,6 +89,6 @@ bool layer_lasts(const struct layer *layer)
 
 bool layer_is_private(const struct layer *layer)
 {
-    return is_among(layer,
-                    1U << LAYER_EMPTY | 1U << LAYER_DEV | 1U << LAYER_TERMINALS | 1U << LAYER_MASK);
+    return is_among(layer, 1U << LAYER_EMPTY | 1U << LAYER_DEV | 1U << LAYER_TERMINALS |
+                               1U << LAYER_SOCKET | 1U << LAYER_MASK);
 }

@@ -28,6 +28,8 @@ enum layer_kind {
     LAYER_WRITE,
     /* A guarded tree's overlay. */
     LAYER_TREE,
+    /* An empty, read-only file over a socket of the host's. */
+    LAYER_SOCKET,
     /* An empty, read-only file or folder. */
     LAYER_MASK,
 };
@@ -45,6 +47,8 @@ struct layer {
     mode_t mode;
     /* Found within a throwaway folder: it keeps its owner, and stays read-only if it must. */
     bool inner;
+    /* What the host had there when the mounts were made, opened O_PATH; or -1. */
+    int host_fd;
     /* The mount, while it is attached nowhere; then its id. */
     int mount_fd;
     uint64_t mount_id;

@@ -2,18 +2,10 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/fs.h"
 #include "base/scope.h"
-
-struct fd_path mount_fd_path(int fd)
-{
-    struct fd_path path;
-    snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
-    return path;
-}
 
 int mount_new(const char *type, const char *const *options, unsigned attributes)
 {
@@ -61,7 +53,7 @@ int mount_find_again(int fd)
     char path[PATH_MAX] = "";
     struct stat wanted;
     struct stat found;
-    if (readlink(mount_fd_path(fd).text, path, sizeof(path) - 1) < 0 || fstat(fd, &wanted) < 0)
+    if (readlink(fd_path(fd).text, path, sizeof(path) - 1) < 0 || fstat(fd, &wanted) < 0)
         return -1;
     auto_close int again = mount_open_place(path);
     if (again < 0 || fstat(again, &found) < 0)

@@ -7,13 +7,6 @@
 #define MOUNT_INERT (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
 #define MOUNT_FROZEN (MOUNT_INERT | MOUNT_ATTR_RDONLY)
 
-/* The path by which this process reaches a descriptor. */
-struct fd_path {
-    char text[32];
-};
-
-struct fd_path mount_fd_path(int fd);
-
 /* A new, detached filesystem. `options` are pairs of a key and a value or NULL, then NULL. */
 int mount_new(const char *type, const char *const *options, unsigned attributes);
 /* A detached copy of `path` ("" for `dir` itself) and the mounts in it, with more attributes. */

@@ -127,21 +127,23 @@ static const char *unfit_for(enum layer_kind kind, const char *path, mode_t mode
 static int add_given(struct plan *plan, enum layer_kind kind, const char *option, const char *given,
                      struct error *err)
 {
-    auto_free char *path = realpath(given, NULL);
-    struct stat status;
-    if (!path || stat(path, &status) < 0) {
-        error_set(err, errno, "%s %s", option, given);
-        return err->code == ENOENT ? error_advise(err, "it must exist before the run") : -1;
-    }
-    const char *fault = unfit_for(kind, path, status.st_mode);
-    if (fault)
-        return error_set(err, 0, "%s %s: %s", option, given, fault);
+    auto_free char *path = NULL;
+    if (path_resolve(given, &path, err) < 0)
+        return error_wrap(err, "%s", option);
     for (size_t i = 0; i < plan->spec->tree_count; i++)
         if (path_below(plan->spec->trees[i].path, path))
             return error_set(err, 0,
                              "%s %s: it is in the guarded tree %s, where the rules decide; give it "
                              "an 'open' or 'scratch' rule instead",
                              option, given, plan->spec->trees[i].path);
+    struct stat status;
+    if (stat(path, &status) < 0) {
+        error_set(err, errno, "%s %s", option, given);
+        return err->code == ENOENT ? error_advise(err, "it must exist before the run") : -1;
+    }
+    const char *fault = unfit_for(kind, path, status.st_mode);
+    if (fault)
+        return error_set(err, 0, "%s %s: %s", option, given, fault);
     if (kind == LAYER_WRITE && words_add(&plan->lasting, path, err) < 0)
         return -1;
     return add(plan, kind, path, err);

@@ -35,6 +35,9 @@ void plan_free(struct plan *plan);
 
 /* The steps of plan_make() that have files of their own. */
 
+/* Adds `path`, resolved, and then every other path that leads to it. */
+int plan_find_names(const struct plan *plan, const char *path, struct words *names,
+                    struct error *err);
 /* Masks the secrets, `--mask` and other mounts of the trees; refuses what would undo that. */
 int plan_masks(struct plan *plan, struct error *err);
 /* Masks the sockets that are bound among the host's read-only files. */

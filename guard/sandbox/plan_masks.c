@@ -1,20 +1,14 @@
 /* What the command must not see or write, under every path that leads to it. */
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/fs.h"
 #include "base/path.h"
 #include "base/places.h"
 #include "fusefs/connection.h"
 #include "guard/sandbox/plan.h"
 
-#define SOCKET_LIST "/proc/net/unix"
-#define SOCKET_LIST_MAX_BYTES (256 << 20)
-
-/* `path`, resolved, and then its aliases. */
-static int find_names(const struct plan *plan, const char *path, struct words *names,
-                      struct error *err)
+int plan_find_names(const struct plan *plan, const char *path, struct words *names,
+                    struct error *err)
 {
     auto_free char *real = NULL;
     if (path_resolve(path, &real, err) < 0) {
@@ -29,7 +23,9 @@ static int find_names(const struct plan *plan, const char *path, struct words *n
 static int mask(struct plan *plan, const char *path, struct error *err)
 {
     if (strcmp(path, "/") == 0)
-        return error_set(err, 0, "the root folder would have to be masked");
+        return error_set(err, 0,
+                         "the root folder would have to be masked, since it holds what --mask, "
+                         "--out or --bundle names; name a folder below it");
     return layout_add(&plan->layout, LAYER_MASK, path, err) ? 0 : -1;
 }
 
@@ -46,8 +42,8 @@ static int refuse_opening(const char *path, const struct layer *layer, struct er
 {
     if (layer->kind == LAYER_TREE)
         return error_set(err, 0,
-                         "%s would be writable by the command, through the guarded tree %s; keep "
-                         "the two apart (--out, --bundle, --trust, XDG_CONFIG_HOME and "
+                         "%s would be writable by the command, through the guarded tree %s; move "
+                         "it out of that tree (--out, --bundle, --trust, XDG_CONFIG_HOME and "
                          "XDG_STATE_HOME say where vguard's files are)",
                          path, layer->path);
     return error_set(err, 0, "%s would be %s by the command, which is given %s; give it less", path,
@@ -90,7 +86,7 @@ static int protect(const struct plan *plan, const struct words *paths, struct wo
         return 0;
     words_foreach (path, paths) {
         auto_words struct words names = {0};
-        if (check_links(plan, path, err) < 0 || find_names(plan, path, &names, err) < 0)
+        if (check_links(plan, path, err) < 0 || plan_find_names(plan, path, &names, err) < 0)
             return -1;
         words_foreach (name, &names)
             if (check_unwritable(plan, name, masks != NULL, err) < 0)
@@ -124,7 +120,7 @@ static int find_given(const struct plan *plan, const char *given, struct words *
     auto_words struct words names = {0};
     if (access(given, F_OK) < 0 && errno == ENOENT)
         return 0;
-    if (find_names(plan, given, &names, err) < 0)
+    if (plan_find_names(plan, given, &names, err) < 0)
         return error_wrap(err, "--mask");
     const struct layer *layer = names.count ? layout_at(&plan->layout, names.items[0]) : NULL;
     if (layer && layer->kind == LAYER_TREE &&
@@ -149,7 +145,8 @@ static int find_keys_at_home(const struct plan *plan, struct words *masks, struc
             return error_no_memory(err);
         /* In a guarded tree the rules decide. */
         const struct layer *layer = real ? layout_at(&plan->layout, real) : NULL;
-        if (real && !(layer && layer->kind == LAYER_TREE) && find_names(plan, real, masks, err) < 0)
+        if (real && !(layer && layer->kind == LAYER_TREE) &&
+            plan_find_names(plan, real, masks, err) < 0)
             return -1;
     }
     return 0;
@@ -193,33 +190,5 @@ int plan_masks(struct plan *plan, struct error *err)
     words_foreach (path, &masks)
         if (!layer_is_private(layout_at(&plan->layout, path)) && mask(plan, path, err) < 0)
             return -1;
-    return 0;
-}
-
-int plan_socket_masks(struct plan *plan, struct error *err)
-{
-    auto_buffer struct buffer list = {0};
-    if (read_file(AT_FDCWD, SOCKET_LIST, SOCKET_LIST_MAX_BYTES, &list, err) < 0)
-        return -1;
-    char *rest = list.data;
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        /* Only the last column, the address, can hold a slash. */
-        const char *address = strstr(line, " /");
-        if (!address || layer_is_private(layout_at(&plan->layout, address + 1)))
-            continue;
-        auto_free char *path = realpath(address + 1, NULL);
-        struct stat status;
-        if (!path || stat(path, &status) < 0 || !S_ISSOCK(status.st_mode))
-            continue;
-        auto_words struct words names = {0};
-        if (find_names(plan, path, &names, err) < 0)
-            return -1;
-        /* Seen through a throwaway folder, a socket is another inode and leads nowhere. */
-        words_foreach (name, &names) {
-            const struct layer *layer = layout_at(&plan->layout, name);
-            if ((!layer || layer->kind == LAYER_READ) && mask(plan, name, err) < 0)
-                return -1;
-        }
-    }
     return 0;
 }

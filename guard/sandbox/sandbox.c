@@ -28,6 +28,7 @@ struct sandbox {
     bool killed;
     /* The command's, or -1. */
     int status;
+    int start_error;
     json_t *isolation;
     /* NULL unless the command is being watched. */
     struct boundary *boundary;
@@ -155,6 +156,8 @@ static int read_messages(struct sandbox *sandbox, struct error *err)
         }
         if (message.type == MESSAGE_WATCHING && start_watching(sandbox, take_fd(&fd), err) < 0)
             return -1;
+        if (message.type == MESSAGE_NOT_STARTED)
+            sandbox->start_error = message.value;
         if (message.type == MESSAGE_EXITED)
             sandbox->status = message.value;
         /* One at a time, or a command that stops and starts could keep the caller here. */
@@ -204,6 +207,11 @@ int sandbox_finish(struct sandbox *sandbox, int *status, struct error *err)
         return error_set(err, 0, "the sandbox was killed from outside, with the command in it");
     *status = sandbox->status < 0 ? 128 + SIGKILL : sandbox->status;
     return 0;
+}
+
+int sandbox_start_error(const struct sandbox *sandbox)
+{
+    return sandbox->start_error;
 }
 
 json_t *sandbox_isolation(const struct sandbox *sandbox)

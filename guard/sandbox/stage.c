@@ -6,6 +6,7 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
+#include "base/fs.h"
 #include "base/walk.h"
 #include "guard/sandbox/mounts.h"
 
@@ -53,6 +54,14 @@ static int new_empty(struct stage *stage, mode_t mode)
     return folder < 0 ? -1 : mount_copy(folder, "", MOUNT_INERT);
 }
 
+static int new_empty_file(struct stage *stage)
+{
+    struct stage_name name = next_name(stage);
+    if (mknodat(stage->tmpfs, name.text, S_IFREG | 0444, 0) < 0)
+        return -1;
+    return mount_copy(stage->tmpfs, name.text, MOUNT_FROZEN);
+}
+
 /* A folder's mask stays writable until the layers within it have their mount points. */
 static int new_mask(struct stage *stage, int source)
 {
@@ -62,10 +71,7 @@ static int new_mask(struct stage *stage, int source)
     /* A FUSE mount that is closed to the caller tells no type, and is all but always a folder. */
     if (S_ISDIR(status.stx_mode) || !(status.stx_mode & S_IFMT))
         return new_empty(stage, 0755);
-    struct stage_name name = next_name(stage);
-    if (mknodat(stage->tmpfs, name.text, S_IFREG | 0444, 0) < 0)
-        return -1;
-    return mount_copy(stage->tmpfs, name.text, MOUNT_FROZEN);
+    return new_empty_file(stage);
 }
 
 static int new_dev(struct stage *stage)
@@ -98,7 +104,7 @@ static int new_overlay(struct stage *stage, const struct layer *layer, int sourc
     auto_close int work = new_folder(stage, geteuid(), getegid(), 0700);
     if (upper < 0 || work < 0)
         return -1;
-    struct fd_path paths[] = {mount_fd_path(source), mount_fd_path(upper), mount_fd_path(work)};
+    struct fd_path paths[] = {fd_path(source), fd_path(upper), fd_path(work)};
     /* Only the host's root may use `trusted.*` attributes, which renaming a folder needs. */
     bool is_root = geteuid() == 0;
     const char *options[] = {"lowerdir",
@@ -181,8 +187,9 @@ static int stage_proc(struct layer *layer, struct error *err)
                              "'--security-opt systempaths=unconfined'");
 }
 
-int stage_layer(struct stage *stage, struct layer *layer, int source, struct error *err)
+int stage_layer(struct stage *stage, struct layer *layer, struct error *err)
 {
+    int source = layer->host_fd;
     switch (layer->kind) {
     case LAYER_PIN:
         return 0;
@@ -214,6 +221,9 @@ int stage_layer(struct stage *stage, struct layer *layer, int source, struct err
     case LAYER_TREE:
         if (layer->mount_fd < 0)
             layer->mount_fd = mount_copy(source, "", MOUNT_INERT);
+        break;
+    case LAYER_SOCKET:
+        layer->mount_fd = new_empty_file(stage);
         break;
     case LAYER_MASK:
         layer->mount_fd = new_mask(stage, source);

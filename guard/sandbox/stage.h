@@ -13,5 +13,5 @@ struct stage {
 /* The tmpfs has to be attached to be copied from. It goes on /dev, which its layer then covers. */
 int stage_open(struct stage *stage, const struct account *user, struct error *err);
 
-/* Sets the layer's `mount_fd`. `source` is its host path, opened earlier, or -1 if it has none. */
-int stage_layer(struct stage *stage, struct layer *layer, int source, struct error *err);
+/* Sets the layer's `mount_fd`, from its `host_fd` if it has one. */
+int stage_layer(struct stage *stage, struct layer *layer, struct error *err);

@@ -6,7 +6,7 @@
 #include <sys/statfs.h>
 #include <sys/sysmacros.h>
 
-#include "base/scope.h"
+#include "base/fs.h"
 #include "guard/sandbox/mounts.h"
 
 static const char *const NAMES[] = {"standard input", "standard output", "standard error"};
@@ -15,7 +15,7 @@ static const char *const NAMES[] = {"standard input", "standard output", "standa
 static int reopen(int fd, int place, int flags)
 {
     auto_close int mount = mount_copy(place, "", MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID);
-    auto_close int again = mount < 0 ? -1 : open(mount_fd_path(mount).text, flags | O_CLOEXEC);
+    auto_close int again = mount < 0 ? -1 : open(fd_path(mount).text, flags | O_CLOEXEC);
     if (again < 0)
         return -1;
     off_t offset = lseek(fd, 0, SEEK_CUR);

@@ -9,34 +9,62 @@
 #include "guard/sandbox/mounts.h"
 #include "guard/sandbox/stage.h"
 
+static bool is_mask(const struct layer *layer)
+{
+    return layer->kind == LAYER_MASK || layer->kind == LAYER_SOCKET;
+}
+
 static bool has_source(const struct layer *layer)
 {
-    return layer->kind == LAYER_MASK ||
+    return is_mask(layer) ||
            (!layer_is_private(layer) && layer->kind != LAYER_PIN && layer->kind != LAYER_PROC);
+}
+
+static bool means_absent(int code)
+{
+    return code == ENOENT || code == ENOTDIR || code == EACCES;
+}
+
+/*
+ * The host's programs go on while the world is built. This tells whether one has removed what a
+ * layer was only to cover or to pass on, so that a failure of the layer does no harm. Only a socket
+ * may have been replaced: one that is bound later is not masked in any case. errno stays as it was.
+ */
+static bool has_left(const struct layer *layer)
+{
+    int cause = errno;
+    struct stat was = {0}, now = {0};
+    /* A removal takes a mount off its name a moment before the name goes. */
+    bool unlinked = layer->host_fd < 0 || (fstat(layer->host_fd, &was) == 0 && was.st_nlink == 0);
+    bool nameless = lstat(layer->path, &now) < 0 && errno == ENOENT;
+    errno = cause;
+    if (layer->kind == LAYER_SOCKET)
+        return unlinked || nameless || now.st_dev != was.st_dev || now.st_ino != was.st_ino;
+    return layer->kind == LAYER_MASK ? nameless : layer->inner && unlinked;
+}
+
+static int open_source(struct layer *layer, struct error *err)
+{
+    const char *path = layer->source ? layer->source : layer->path;
+    if (!has_source(layer) || (layer->host_fd = mount_open_place(path)) >= 0 ||
+        (is_mask(layer) ? means_absent(errno) : layer->inner && errno == ENOENT))
+        return 0;
+    return error_set(err, errno, "open %s", path);
 }
 
 /* Makes every layer's mount while the host's files are all still in view, and writable. */
 static int make_mounts(struct plan *plan, struct error *err)
 {
     struct layout *layout = &plan->layout;
-    auto_free int *sources = calloc(layout->count, sizeof(int));
-    if (!sources)
-        return error_no_memory(err);
-    for (size_t i = 0; i < layout->count; i++) {
-        const struct layer *layer = &layout->layers[i];
-        const char *path = layer->source ? layer->source : layer->path;
-        sources[i] = has_source(layer) ? mount_open_place(path) : -1;
-        if (sources[i] < 0 && has_source(layer) && layer->kind != LAYER_MASK)
-            return error_set(err, errno, "open %s", path);
-    }
+    for (size_t i = 0; i < layout->count; i++)
+        if (open_source(&layout->layers[i], err) < 0)
+            return -1;
     struct stage stage;
     if (stage_open(&stage, plan->spec->user, err) < 0)
         return -1;
-    for (size_t i = 0; i < layout->count; i++) {
-        auto_close int source = sources[i];
-        if (stage_layer(&stage, &layout->layers[i], source, err) < 0)
+    for (struct layer *at = layout->layers; at < layout->layers + layout->count; at++)
+        if (stage_layer(&stage, at, err) < 0 && !(at->inner && has_left(at)))
             return -1;
-    }
     return 0;
 }
 
@@ -60,8 +88,9 @@ static int make_place(const char *path, mode_t type, const struct account *user)
 static int open_mount_point(const struct plan *plan, const struct layer *layer, bool *absent)
 {
     int place = mount_open_place(layer->path);
-    *absent = place < 0 && (errno == ENOENT || errno == ENOTDIR || errno == EACCES);
-    if (place >= 0 || errno != ENOENT || layer_lasts(layout_above(&plan->layout, layer->path)))
+    *absent = place < 0 && means_absent(errno);
+    if (place >= 0 || errno != ENOENT || layer->kind == LAYER_SOCKET ||
+        layer_lasts(layout_above(&plan->layout, layer->path)))
         return place;
     struct stat status = {.st_mode = S_IFDIR};
     if (layer->kind != LAYER_PIN && layer->kind != LAYER_TREE &&
@@ -70,32 +99,16 @@ static int open_mount_point(const struct plan *plan, const struct layer *layer, 
     return make_place(layer->path, status.st_mode, plan->spec->user);
 }
 
-/*
- * Whether the host has removed what a mask was to cover, as it does its sockets. That takes the
- * mask off, a moment before the name goes. It leaves errno as it was.
- */
-static bool nothing_left_to_mask(const struct layer *layer)
-{
-    if (layer->kind != LAYER_MASK)
-        return false;
-    int cause = errno;
-    struct stat status;
-    bool gone = lstat(layer->path, &status) < 0 ? errno == ENOENT
-                                                : S_ISSOCK(status.st_mode) && status.st_nlink == 0;
-    errno = cause;
-    return gone;
-}
-
 static int attach(const struct plan *plan, struct layer *layer, struct error *err)
 {
     bool absent;
     auto_close int place = open_mount_point(plan, layer, &absent);
-    if (place < 0 && absent && layer->kind == LAYER_MASK)
+    if (place < 0 && absent && is_mask(layer))
         return 0;
     if (place >= 0 && layer->kind == LAYER_PIN)
         layer->mount_fd = mount_copy(place, "", MOUNT_INERT);
     if (place < 0 || layer->mount_fd < 0 || mount_attach(layer->mount_fd, place) < 0)
-        return nothing_left_to_mask(layer) ? 0 : error_set(err, errno, "mount on %s", layer->path);
+        return has_left(layer) ? 0 : error_set(err, errno, "mount on %s", layer->path);
     if (!(layer->mount_id = mount_id_of(layer->mount_fd, "")))
         return error_set(err, errno, "identify the mount on %s", layer->path);
     return 0;
@@ -197,7 +210,7 @@ static int attach_all(struct plan *plan, struct error *err)
             return -1;
     for (const struct layer *at = layout->layers; at < layout->layers + layout->count; at++)
         if (at->mount_id && (at->kind == LAYER_MASK || at->kind == LAYER_DEV) &&
-            mount_restrict(at->mount_fd, MOUNT_ATTR_RDONLY, 0) < 0 && !nothing_left_to_mask(at))
+            mount_restrict(at->mount_fd, MOUNT_ATTR_RDONLY, 0) < 0 && !has_left(at))
             return error_set(err, errno, "make %s read-only", at->path);
     return 0;
 }
@@ -206,15 +219,16 @@ static int attach_all(struct plan *plan, struct error *err)
 static int read_back(const struct layout *layout, struct error *err)
 {
     for (const struct layer *at = layout->layers; at < layout->layers + layout->count; at++)
-        if (at->mount_id && mount_id_of(AT_FDCWD, at->path) != at->mount_id &&
-            !nothing_left_to_mask(at))
-            return error_set(err, 0, "the mount on %s did not take", at->path);
+        if (at->mount_id && mount_id_of(AT_FDCWD, at->path) != at->mount_id && !has_left(at))
+            return error_set(
+                err, 0, "the mount on %s did not take; if something moved it just now, try again",
+                at->path);
     auto_mount_table struct mount_table table = {0};
     if (mount_table_read(&table, err) < 0)
         return -1;
     for (const struct mount_entry *m = table.items; m < table.items + table.count; m++)
         if (!m->read_only && !layer_is_writable(layout_at(layout, m->point)) && mount_is_visible(m))
-            return error_set(err, 0, "%s is still writable", m->point);
+            return error_set(err, 0, "%s is still writable; cover it with --mask", m->point);
     return 0;
 }
 
@@ -226,6 +240,6 @@ int world_build(struct plan *plan, struct error *err)
             return -1;
     if (make_mounts(plan, err) < 0 || attach_all(plan, err) < 0 ||
         attach_native(&natives, err) < 0 || freeze_kernel_settings(plan, err) < 0)
-        return -1;
+        return err->code == EMFILE ? error_advise(err, "raise the limit with 'ulimit -n'") : -1;
     return read_back(&plan->layout, err);
 }

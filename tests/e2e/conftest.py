@@ -47,7 +47,7 @@ def scratch():
 
 @pytest.fixture(scope="session")
 def prefix(scratch):
-    """Where the build is installed, with the programs of tests/programs in `programs`."""
+    """Where the build is installed, with the tests' own instruments in `programs`."""
     folder = scratch / "prefix"
     subprocess.run(["cmake", "--install", machine.BUILD, "--prefix", folder], check=True,
                    stdout=subprocess.DEVNULL)

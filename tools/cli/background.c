@@ -12,8 +12,6 @@
 #include "base/fs.h"
 #include "base/text.h"
 
-DEFINE_AUTO(DIR *, closedir)
-
 static int redirect(int fd, int standard, struct error *err)
 {
     return fd < 0 || dup2(fd, standard) < 0 ? error_set(err, errno, "detach from the caller") : 0;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "tools/cli/delivery.h"
 #include "tools/cli/output.h"
+#include "tools/cli/seal_output.h"
 
 #define ALERTS_SHOWN 100
 
@@ -85,6 +86,13 @@ static void add_count(struct buffer *out, uint64_t count, const char *noun, cons
         buffer_printf(out, ", %" PRIu64 " %s%s %s", count, noun, text_plural(count), fate);
 }
 
+static enum tone tone_of(const struct guard *guard)
+{
+    if (guard->failed_check || guard->verdict < VERDICT_BLOCKED)
+        return TONE_BAD;
+    return guard->verdict == VERDICT_BLOCKED ? TONE_WARNING : TONE_GOOD;
+}
+
 static void show_summary(const struct guard *guard)
 {
     const struct record *record = guard->record;
@@ -98,11 +106,29 @@ static void show_summary(const struct guard *guard)
         buffer_add_text(&text, ", the command timed out");
     else if (guard->cmd_status >= 0)
         buffer_printf(&text, ", the command exited %d", guard->cmd_status);
-    say(guard->verdict == VERDICT_CLEAN     ? TONE_GOOD
-        : guard->verdict == VERDICT_BLOCKED ? TONE_WARNING
-                                            : TONE_BAD,
-        "verdict %s%s; see 'vguard log %s'", VERDICT_NAMES[guard->verdict], buffer_text(&text),
-        record_path(record));
+    if (guard->failed_check)
+        buffer_printf(&text, ", but the check '%s' failed", guard->failed_check);
+    say(tone_of(guard), "verdict %s%s; see 'vguard log %s'", VERDICT_NAMES[guard->verdict],
+        buffer_text(&text), record_path(record));
+}
+
+int guarded_load(struct guard *guard, struct error *err)
+{
+    if (guard_load(guard, err) < 0)
+        return -1;
+    for (size_t i = 0; i < guard->tree_count; i++) {
+        const struct sealed_tree *sealed = guard->trees[i].sealed;
+        warn_of_unsealed_rules(sealed);
+        if (guard->trees[i].git.tracks_unseen_bundle)
+            say(TONE_WARNING,
+                "warning: git tracks files in %s, which the agent cannot see, so its 'git stash' "
+                "or "
+                "'git checkout' would raise an alert; run 'git rm -r --cached %s' and commit, or "
+                "add the rule "
+                "'seal /%s/'",
+                sealed->bundle_path, sealed->bundle_inside, sealed->bundle_inside);
+    }
+    return 0;
 }
 
 int guarded_perform(struct guard *guard, struct guarded_args *args, const char *verb,
@@ -116,6 +142,7 @@ int guarded_perform(struct guard *guard, struct guarded_args *args, const char *
     if (guard_begin(guard, &args->guard, verb, view, err) < 0)
         return -1;
 
+    const char *after = args->grade.after;
     auto_free char *workspace = NULL;
     struct error failure;
     bool failed = place_workspace(&args->place, &workspace, &failure) < 0;
@@ -124,7 +151,7 @@ int guarded_perform(struct guard *guard, struct guarded_args *args, const char *
     if (failed && !args->place.workspace)
         record_silence(guard->record);
     failed = failed || guard_check_sinks(guard, args->sandbox, &failure) < 0 ||
-             (args->after && record_distrust_run(guard->record, args->after, &failure) < 0) ||
+             (after && record_distrust_run(guard->record, after, &failure) < 0) ||
              steps(guard, context, &failure) < 0;
     if (failed)
         say_error(&failure);

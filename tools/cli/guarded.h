@@ -1,6 +1,7 @@
 /* What the verbs that write a run folder share: their options, and how they start and end. */
 #pragma once
 
+#include "guard/grade/grade.h"
 #include "guard/guard.h"
 #include "tools/cli/shared_options.h"
 
@@ -9,8 +10,8 @@ struct guarded_args {
     struct guard_options guard;
     /* Of a verb that runs a command; else NULL. */
     const struct sandbox_options *sandbox;
-    /* The run folder of `--after`, or NULL. */
-    const char *after;
+    /* Of a verb that grades; else all zero. */
+    struct grade_options grade;
     uint64_t alerts_shown;
 };
 
@@ -38,6 +39,9 @@ extern const struct option_spec COMMAND_OPTIONS[];
     {NULL, COMMAND_OPTIONS, offsetof(struct holder, command)},                        \
     {"Its world", SANDBOX_OPTIONS, offsetof(struct holder, command.sandbox)}
 // clang-format on
+
+/* guard_load(), with warnings of what would surprise the user in each tree. */
+int guarded_load(struct guard *guard, struct error *err);
 
 /* A verb's own steps, between guard_begin() and guard_end(). */
 typedef int guarded_steps_fn(struct guard *guard, void *context, struct error *err);

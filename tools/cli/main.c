@@ -43,7 +43,8 @@ static int dispatch(char **words, const struct verb **verb, struct error *err)
     const char *first = words[0];
     if (!first)
         return error_set(err, 0, "no verb given; see 'vguard --help'");
-    if (strcmp(first, "--version") == 0) {
+    if (strcmp(first, "version") == 0 || strcmp(first, "--version") == 0 ||
+        strcmp(first, "-V") == 0) {
         puts("vguard " VGUARD_VERSION);
         return EXIT_GOOD;
     }

@@ -1,14 +1,11 @@
 #include "tools/cli/operand_path.h"
 
-#include <string.h>
-
 #include "base/path.h"
 
 /* A name below a link that leaves the workspace keeps that link, since `--follow` signs it so. */
 static int resolve_parent(const char *workspace, char *path, char **out, struct error *err)
 {
-    for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
-        path[--length] = '\0';
+    path_trim(path);
     if (!path_is_clean(path_name(path)))
         return path_resolve(path, out, err);
     auto_free char *parent = path_parent(path), *folder = NULL, *link = NULL;

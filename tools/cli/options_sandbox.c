@@ -7,7 +7,7 @@ const struct option_spec SANDBOX_OPTIONS[] = {
            "let it write in this folder; the changes are thrown away"),
     OPTION("mask", LIST, sandbox_options, mask, "PATH", "show this file or folder as empty"),
     OPTION("home", TEXT, sandbox_options, home, "DIR",
-           "a lasting home for the agent, which the grader never sees"),
+           "a lasting home for the agent, which 'grade --after' masks"),
     OPTION("device", LIST, sandbox_options, devices, "PATH",
            "let it use this device or folder of devices, such as a GPU"),
     OPTION("env", LIST, sandbox_options, env, "NAME[=VALUE]", "set a variable, or pass yours on"),

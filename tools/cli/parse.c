@@ -22,7 +22,8 @@ static int set_size(const struct option_spec *option, const char *text, uint64_t
     const char *rest = text + digits + (unit != NULL);
     auto_free char *number = strndup(text, digits);
     uint64_t scale = unit ? 1ULL << 10 * (unit - units + 1) : 1;
-    if (!number || !text_to_number(number, field) || (*rest && strcasecmp(rest, "iB") != 0) ||
+    if (!number || !text_to_number(number, field) ||
+        (*rest && (!unit || strcasecmp(rest, "iB") != 0)) ||
         __builtin_mul_overflow(*field, scale, field))
         return error_set(err, 0, "--%s takes a size such as 500M or 2G, not '%s'", option->name,
                          text);
@@ -64,6 +65,8 @@ static int set_value(const struct option_spec *option, const char *text, void *f
     if (option->once &&
         (option->type == OPTION_NUMBER ? *(uint64_t *)field != 0 : *(const char **)field != NULL))
         return error_set(err, 0, "--%s was given twice; leave one out", option->name);
+    if (option->positive && *text == '0' && !isdigit((unsigned char)text[strspn(text, "0")]))
+        return error_set(err, 0, "--%s must be above 0", option->name);
     switch (option->type) {
     case OPTION_LIST:
         return words_add(field, text, err);
@@ -97,6 +100,13 @@ static bool spells(const char *word, const struct option_spec *option, const cha
     return true;
 }
 
+/* NULL where the options end. */
+static const char *take_next(char ***cursor)
+{
+    const char *word = *++*cursor;
+    return word && strcmp(word, "--") != 0 ? word : NULL;
+}
+
 /* Takes the option at `**cursor`, and leaves the cursor on the last word that it used. */
 static int take_option(struct invocation *invocation, char ***cursor, struct error *err)
 {
@@ -112,7 +122,7 @@ static int take_option(struct invocation *invocation, char ***cursor, struct err
                 continue;
             void *field = (char *)invocation->args + group->offset + option->offset;
             if (option->type != OPTION_FLAG)
-                return set_value(option, attached ? attached : *++*cursor, field, err);
+                return set_value(option, attached ?: take_next(cursor), field, err);
             *(bool *)field = true;
             return attached ? error_set(err, 0, "--%s takes no value", option->name) : 0;
         }
@@ -121,7 +131,7 @@ static int take_option(struct invocation *invocation, char ***cursor, struct err
     for (const struct option_spec *option = PLACE_OPTIONS; option->name; option++) {
         const char *unused = NULL;
         if (spells(word, option, &attached))
-            return set_value(option, attached ? attached : *++*cursor, &unused, err);
+            return set_value(option, attached ?: take_next(cursor), &unused, err);
     }
     if (suggestion.best)
         return error_set(err, 0, "unknown option '%s' (did you mean '--%s'?)", typed,

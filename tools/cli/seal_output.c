@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "manifests/tally.h"
+#include "manifests/rules_file.h"
 #include "tools/cli/output.h"
 
 struct short_text format_size(uint64_t bytes)
@@ -18,13 +19,6 @@ struct short_text format_size(uint64_t bytes)
         size /= 1024;
         snprintf(out.text, sizeof(out.text), "%.1f %s", size, units[i]);
     }
-    return out;
-}
-
-struct short_text format_pin(const struct digest *digest)
-{
-    struct short_text out;
-    snprintf(out.text, sizeof(out.text), "sha256:%s", digest_hex(digest).text);
     return out;
 }
 
@@ -41,7 +35,7 @@ void print_seal(const char *verb, const struct seal_facts *facts, const struct m
     print_line("%s %s, serial %" PRIu64 ": %" PRIu64 " file%s (%s), %s%s", verb, facts->name,
                facts->serial, tally.files, text_plural(tally.files), buffer_text(&classes),
                format_size(tally.bytes).text, manifest_is_packed(manifest) ? ", packed" : "");
-    print_line("manifest %s", format_pin(&facts->manifest).text);
+    print_line("manifest %s", digest_named(&facts->manifest).text);
     if (facts->expires)
         print_line("expires  %s", clock_format(facts->expires).text);
     if (tests > 0)
@@ -66,7 +60,7 @@ int json_add_seal(json_t *object, const struct seal_facts *facts, const struct m
     struct time_text expires = clock_format(facts->expires);
     // clang-format off
     return json_add_members(object, json_pack("{ss ss sI ss ss? sb sI sI sI}",
-        "manifest", format_pin(&facts->manifest).text,
+        "manifest", digest_named(&facts->manifest).text,
         "name", facts->name,
         "serial", (json_int_t)facts->serial,
         "created", clock_format(facts->created).text,
@@ -100,6 +94,15 @@ static const char *finding_word(const struct finding *finding)
     if (finding->kind == FINDING_UNEXPECTED && !finding->is_fault)
         return "added";
     return words[finding->kind];
+}
+
+void warn_of_unsealed_rules(const struct sealed_tree *tree)
+{
+    if (rules_file_is_unsealed(tree))
+        say(TONE_WARNING,
+            "warning: %s/" BUNDLE_RULES " has edits that are not signed, and so not in force; run "
+            "'vguard seal'",
+            tree->bundle_path);
 }
 
 void print_findings(const struct findings *findings, bool as_messages)

@@ -13,8 +13,6 @@ struct short_text {
 
 /* As `1.5 MiB`. */
 struct short_text format_size(uint64_t bytes);
-/* As `sha256:HEX`, which `--pin` takes. */
-struct short_text format_pin(const struct digest *digest);
 
 /* What a tree's statement says. Its name is borrowed. */
 struct seal_facts facts_of_tree(const struct sealed_tree *tree);
@@ -30,6 +28,9 @@ int json_add_members(json_t *object, json_t *members, struct error *err);
  * and what is in `facts`, whatever happened.
  */
 int finish_with_json(int status, bool wanted, json_t *facts, struct error *err);
+
+/* If the rules file was edited after the seal, says that the edit does not count yet. */
+void warn_of_unsealed_rules(const struct sealed_tree *tree);
 
 /* One line each, on standard output or as messages. */
 void print_findings(const struct findings *findings, bool as_messages);

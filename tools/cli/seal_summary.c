@@ -8,7 +8,8 @@
 #include "tools/cli/output.h"
 #include "tools/cli/seal_output.h"
 
-const char *class_meaning(enum path_class class)
+/* What a class means for the agent and the grader, in a few words. */
+static const char *class_meaning(enum path_class class)
 {
     static const char *const meanings[] = {
         [CLASS_OPEN] = "the agent's own; graded as it leaves them",

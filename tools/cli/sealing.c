@@ -7,12 +7,13 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "guard/grade/junit.h"
+#include "manifests/policy.h"
 #include "tools/cli/output.h"
 #include "tools/cli/progress_bar.h"
 #include "tools/cli/seal_output.h"
 
 /* A preset that comes or goes brings hundreds of rules. Files are always listed in full. */
-#define RULES_LISTED 20
+#define TEXTS_LISTED 20
 
 const struct option_spec SEALING_OPTIONS[] = {
     OPTION("name", TEXT, sealing_args, seal.name, "NAME",
@@ -74,12 +75,12 @@ static int check_flags(const struct sealing_args *args, struct error *err)
     return pair ? error_set(err, 0, "%s contradict each other; give one", pair) : 0;
 }
 
-static void list_rules(const char *verb, const struct words *rules)
+static void list_some(const char *verb, const char *noun, const struct words *texts)
 {
-    for (size_t i = 0; i < rules->count && i < RULES_LISTED; i++)
-        say(TONE_PLAIN, "%-8s  the rule '%s'", verb, rules->items[i]);
-    if (rules->count > RULES_LISTED)
-        say(TONE_PLAIN, "%-8s  %zu more rules", verb, rules->count - RULES_LISTED);
+    for (size_t i = 0; i < texts->count && i < TEXTS_LISTED; i++)
+        say(TONE_PLAIN, "%-8s  the %s '%s'", verb, noun, texts->items[i]);
+    if (texts->count > TEXTS_LISTED)
+        say(TONE_PLAIN, "%-8s  %zu more %ss", verb, texts->count - TEXTS_LISTED, noun);
 }
 
 static void list_changes(const struct sealing *sealing)
@@ -87,8 +88,9 @@ static void list_changes(const struct sealing *sealing)
     const struct changes *changes = &sealing->changes;
     if (sealing->doubt.message[0])
         say(TONE_WARNING, "the last seal cannot vouch for any file: %s", sealing->doubt.message);
-    list_rules("added", &changes->rules_added);
-    list_rules("removed", &changes->rules_removed);
+    list_some("added", "rule", &changes->rules_added);
+    list_some("removed", "rule", &changes->rules_removed);
+    list_some("removed", "expected test", &changes->tests_removed);
     if (changes->rules_differ && changes->rules_added.count + changes->rules_removed.count == 0)
         say(TONE_PLAIN, "%-8s  the order of the rules", "changed");
     for (size_t i = 0; i < changes->count; i++) {
@@ -104,9 +106,10 @@ static int report_changes(const struct changes *changes, json_t *report, struct 
 {
     json_t *list = json_array();
     if (json_add_members(report,
-                         json_pack("{so so so}", "changes", list, "rules_added",
+                         json_pack("{so so so so}", "changes", list, "rules_added",
                                    json_words(&changes->rules_added), "rules_removed",
-                                   json_words(&changes->rules_removed)),
+                                   json_words(&changes->rules_removed), "tests_removed",
+                                   json_words(&changes->tests_removed)),
                          err) < 0)
         return -1;
     for (size_t i = 0; i < changes->count; i++) {
@@ -184,6 +187,11 @@ int sealing_perform(const struct sealing_args *args, struct bundle *bundle, cons
         get_consent(args, &sealing, report, err) < 0 || seal_commit(&sealing, err) < 0 ||
         report_outcome(&sealing, args->json, report, err) < 0)
         return -1;
+    signing_key_warn_if_exposed(&args->key, bundle->workspace);
+    if (!trust_has_default(key))
+        say(TONE_PLAIN,
+            "this key is not among those trusted here; to use the seal, give its public "
+            "half as --trust, or copy that to ~/.config/vguard/" POLICY_TRUST_FOLDER);
     if (out)
         *out = take_pointer(&sealing.manifest);
     return 0;

@@ -8,7 +8,8 @@
 
 const struct option_spec PLACE_OPTIONS[] = {
     OPTION("workspace", TEXT, place_args, workspace, "DIR",
-           "the workspace (default: the nearest folder with a .vguard)", .letter = 'C'),
+           "the workspace (default: the nearest folder with a .vguard, or else this one)",
+           .letter = 'C'),
     OPTION("bundle", TEXT, place_args, bundle, "DIR", "the bundle (default: .vguard there)"),
     {0},
 };
@@ -39,19 +40,25 @@ static int find_sealed(const char *folder, char **out, struct error *err)
     }
 }
 
+int place_find_outer(const char *folder, char **out, struct error *err)
+{
+    *out = NULL;
+    if (strcmp(folder, "/") == 0)
+        return 0;
+    auto_free char *parent = path_parent(folder);
+    return parent ? find_sealed(parent, out, err) : error_no_memory(err);
+}
+
 /* An agent in the outer workspace could have copied an easier task in, with its valid seal. */
 static int check_outermost(const char *sealed, struct error *err)
 {
-    if (strcmp(sealed, "/") == 0)
-        return 0;
-    auto_free char *parent = path_parent(sealed), *outer = NULL;
-    if (!parent)
-        return error_no_memory(err);
-    if (find_sealed(parent, &outer, err) < 0)
+    auto_free char *outer = NULL;
+    if (place_find_outer(sealed, &outer, err) < 0)
         return -1;
     if (outer)
-        return error_set(err, 0, "both %s and %s have a %s; name the workspace with -C", sealed,
-                         outer, BUNDLE_DEFAULT_NAME);
+        return error_set(
+            err, 0, "both %s and %s have a %s; name the workspace with -C, or remove the stray one",
+            sealed, outer, BUNDLE_DEFAULT_NAME);
     return 0;
 }
 

@@ -26,3 +26,5 @@ extern const struct option_spec SANDBOX_OPTIONS[];
  * from there upwards, that has a bundle; else the working folder. The caller frees it.
  */
 int place_workspace(const struct place_args *place, char **out, struct error *err);
+/* The nearest folder above `folder`, which is absolute, that has a bundle; or NULL. */
+int place_find_outer(const char *folder, char **out, struct error *err);

@@ -1,6 +1,8 @@
 #include "tools/cli/signing_key.h"
 
+#include "base/path.h"
 #include "base/places.h"
+#include "tools/cli/output.h"
 
 const struct option_spec SIGNING_KEY_OPTIONS[] = {
     OPTION("key", TEXT, signing_key_options, key, "KEY.pem",
@@ -23,4 +25,14 @@ int signing_key_load(const struct signing_key_options *options, struct key **out
         return -1;
     return error_advise(err, "give one with --key, or make one with 'vguard %s'",
                         usual ? "init" : "keygen");
+}
+
+void signing_key_warn_if_exposed(const struct signing_key_options *options, const char *workspace)
+{
+    auto_free char *path = options->key ? realpath(options->key, NULL) : NULL;
+    if (path && path_below(workspace, path))
+        say(TONE_WARNING,
+            "warning: the private key %s is in the workspace, where an agent can read it and sign "
+            "what it likes; move it to ~/.config/vguard, which no agent sees",
+            options->key);
 }

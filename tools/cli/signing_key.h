@@ -18,3 +18,5 @@ extern const struct option_spec SIGNING_KEY_OPTIONS[];
 
 int signing_key_load(const struct signing_key_options *options, struct key **out,
                      struct error *err);
+/* Says so if the key lies in the workspace. */
+void signing_key_warn_if_exposed(const struct signing_key_options *options, const char *workspace);

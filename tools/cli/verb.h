@@ -37,6 +37,8 @@ struct option_spec {
     char letter;
     /* A second value is an error, and does not replace the first. For TEXT and NUMBER. */
     bool once;
+    /* 0 is an error, since it stands for the default. For NUMBER and SIZE. */
+    bool positive;
 };
 
 /* An option that fills `field` of `struct holder`. Members such as `.letter` may follow `help`. */

@@ -198,6 +198,7 @@ static int explain(const struct explain_args *args, const struct words *operands
     if (place_workspace(&args->place, &workspace, err) < 0 ||
         sealed_tree_open(workspace, args->place.bundle, &args->trust, &tree, err) < 0)
         return -1;
+    warn_of_unsealed_rules(tree);
     if (args->sha256sum)
         return list_checksums(args, tree, operands, err);
     return operands->count > 0 ? explain_paths(args, tree, operands, report, err)

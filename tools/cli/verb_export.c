@@ -7,7 +7,6 @@
 
 struct export_args {
     struct guarded_args guarded;
-    struct grade_options grade;
     bool in_place;
     bool json;
     const char *folder;
@@ -21,7 +20,7 @@ static const struct option_spec EXPORT_OPTIONS[] = {
 
 static const struct option_group GROUPS[] = {
     {NULL, EXPORT_OPTIONS, 0},
-    {NULL, STAGE_OPTIONS, offsetof(struct export_args, grade)},
+    {NULL, STAGE_OPTIONS, offsetof(struct export_args, guarded.grade)},
     {NULL, JSON_OPTIONS, offsetof(struct export_args, json)},
     GUARDED_GROUPS(export_args),
     {0},
@@ -31,7 +30,8 @@ static int export_steps(struct guard *guard, void *context, struct error *err)
 {
     const struct export_args *args = context;
     auto_release(grading_free) struct grading *grading = NULL;
-    if (guard_load(guard, err) < 0 || grading_new(guard, &args->grade, NULL, &grading, err) < 0)
+    if (guarded_load(guard, err) < 0 ||
+        grading_new(guard, &args->guarded.grade, NULL, &grading, err) < 0)
         return -1;
     int status =
         args->in_place ? export_in_place(grading, err) : export_to(grading, args->folder, err);
@@ -55,14 +55,13 @@ static int export(void *given, const struct words *operands, struct error *err)
     if (args->in_place == (operands->count > 0))
         return error_set(err, 0, "give either OUT_DIR or --in-place; see 'vguard export --help'");
     args->folder = args->in_place ? NULL : operands->items[0];
-    args->guarded.after = args->grade.after;
     if (guarded_perform(&guard, &args->guarded, "export", VIEW_GRADER, export_steps, args, err) <
             0 ||
         (args->json && print_verdict(guard.record, err) < 0))
         return -1;
     if (guard.verdict == VERDICT_ERROR)
         return EXIT_UNABLE;
-    return guard.verdict == VERDICT_CLEAN && !guard.check_failed ? EXIT_GOOD : EXIT_WRONG;
+    return guard.verdict == VERDICT_CLEAN && !guard.failed_check ? EXIT_GOOD : EXIT_WRONG;
 }
 
 const struct verb VERB_EXPORT = {

@@ -4,7 +4,6 @@
 struct grade_args {
     struct guarded_args guarded;
     struct command_options command;
-    struct grade_options grade;
 };
 
 struct grade_job {
@@ -13,8 +12,8 @@ struct grade_job {
 };
 
 static const struct option_group GROUPS[] = {
-    {NULL, JUNIT_OPTIONS, offsetof(struct grade_args, grade)},
-    {NULL, STAGE_OPTIONS, offsetof(struct grade_args, grade)},
+    {NULL, JUNIT_OPTIONS, offsetof(struct grade_args, guarded.grade)},
+    {NULL, STAGE_OPTIONS, offsetof(struct grade_args, guarded.grade)},
     GUARDED_GROUPS(grade_args),
     COMMAND_GROUPS(grade_args),
     {0},
@@ -24,12 +23,12 @@ static int grade_steps(struct guard *guard, void *context, struct error *err)
 {
     struct grade_job *job = context;
     struct grade_args *args = job->args;
-    if (guard_load(guard, err) < 0 ||
-        grading_new(guard, &args->grade, &args->command.sandbox, &job->grading, err) < 0 ||
+    if (guarded_load(guard, err) < 0 ||
+        grading_new(guard, &args->guarded.grade, &args->command.sandbox, &job->grading, err) < 0 ||
         grading_stage(job->grading, err) < 0)
         return -1;
     say_remarks(job->grading);
-    if (guard->check_failed)
+    if (guard->failed_check)
         return 0;
     if (guard_run(guard, &args->command, err) < 0 || grading_collect(job->grading, err) < 0)
         return -1;
@@ -42,7 +41,6 @@ static int grade(void *given, const struct words *operands, struct error *err)
     struct grade_job job = {.args = given};
     auto_guard struct guard guard = {0};
     job.args->command.argv = operands->items;
-    job.args->guarded.after = job.args->grade.after;
     job.args->guarded.sandbox = &job.args->command.sandbox;
     int status =
         guarded_perform(&guard, &job.args->guarded, "grade", VIEW_GRADER, grade_steps, &job, err);

@@ -137,8 +137,8 @@ static int print_presets(const struct starter *starter, struct error *err)
         if (!purpose)
             return error_no_memory(err);
         const char *evidence = starter->evidence.items[i];
-        print_line("preset   %s, %s%s", preset->name, *evidence ? "because of " : "as asked",
-                   evidence);
+        print_line("preset   %s, %s%s", preset->name,
+                   *evidence ? "because of " : "named in the rules", evidence);
         print_line("         %s", purpose);
     }
     return 0;
@@ -170,6 +170,23 @@ static int report_protection(const struct init_args *args, const struct bundle *
     return 0;
 }
 
+/* Other verbs would take the outer one for the workspace, so a new one must be asked for. */
+static int check_not_within_another(const struct place_args *place, const struct bundle *bundle,
+                                    struct error *err)
+{
+    auto_free char *outer = NULL;
+    if (place->workspace || place->bundle)
+        return 0;
+    if (place_find_outer(bundle->workspace, &outer, err) < 0)
+        return -1;
+    if (outer)
+        return error_set(err, 0,
+                         "this folder is in the workspace %s; run 'vguard init' there, or give "
+                         "'-C .' to make it one of its own",
+                         outer);
+    return 0;
+}
+
 static int init(const struct init_args *args, json_t *report, struct error *err)
 {
     struct sealing_args sealing = args->sealing;
@@ -181,6 +198,7 @@ static int init(const struct init_args *args, json_t *report, struct error *err)
     auto_release(manifest_free) struct manifest *manifest = NULL;
     bool is_new = false;
     if (bundle_open(&bundle, place->workspace ? place->workspace : ".", place->bundle, err) < 0 ||
+        check_not_within_another(place, &bundle, err) < 0 ||
         provide_rules(args, &bundle, &starter, &rules, &is_new, err) < 0)
         return -1;
     auto_free char *task =

@@ -54,7 +54,7 @@ static int keygen(void *context, const struct words *operands, struct error *err
         key_load_public(public_path, &key, err) < 0)
         return -1;
     say(TONE_GOOD, "wrote the private key %s and the public key %s", args->out, public_path);
-    print_line("sha256:%s", digest_hex(key_id(key)).text);
+    print_line("%s", digest_named(key_id(key)).text);
     return EXIT_GOOD;
 }
 

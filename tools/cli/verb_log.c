@@ -193,12 +193,13 @@ const struct verb VERB_LOG = {
     .min_operands = 1,
     .max_operands = 1,
     .summary = "show a run's events, and check them against its receipt",
-    .description = "Prints a row for each record of the run's log, then its verdict. A run with no "
+    .description = "Prints a row for each record of the run's log, then its verdict. Without "
+                   "--out, run folders are made in ~/.local/state/vguard/runs. A run with no "
                    "verdict is shown too, as incomplete.\n\n"
                    "Only --verify shows that nothing was altered; it exits 1 if something was, or "
                    "if the run is incomplete. --json prints one record a line or, with --verify, "
                    "the outcome as one object.",
-    .example = "vguard log --verify --severity alert runs/17",
+    .example = "vguard log --verify --severity alert ../runs/17",
     .groups = (const struct option_group[]){{NULL, OPTIONS, 0},
                                             {NULL, JSON_OPTIONS, offsetof(struct log_args, json)},
                                             {"Filters", FILTER_OPTIONS, 0},

@@ -7,7 +7,6 @@
 
 struct mount_args {
     struct guarded_args guarded;
-    struct grade_options grade;
     enum view view;
     bool foreground;
     bool allow_other;
@@ -25,11 +24,9 @@ struct mount_job {
     struct words remarks;
 };
 
-static const char *const VIEWS[] = {[VIEW_AGENT] = "agent", [VIEW_GRADER] = "grader", NULL};
-
 static const struct option_spec MOUNT_OPTIONS[] = {
     OPTION("view", CHOICE, mount_args, view, NULL, "whose view to serve (default: agent)",
-           .choices = VIEWS),
+           .choices = VIEW_NAMES),
     OPTION("foreground", FLAG, mount_args, foreground, NULL,
            "stay, print each alert, and exit as 'vguard unmount' does"),
     OPTION("allow-other", FLAG, mount_args, allow_other, NULL,
@@ -43,14 +40,14 @@ static const struct option_group GROUPS[] = {
     {NULL, JSON_OPTIONS, offsetof(struct mount_args, json)},
     GUARDED_GROUPS(mount_args),
     {"The agent", AGENT_OPTIONS, offsetof(struct mount_args, guarded.guard)},
-    {"The grader's view", JUNIT_OPTIONS, offsetof(struct mount_args, grade)},
-    {NULL, STAGE_OPTIONS, offsetof(struct mount_args, grade)},
+    {"The grader's view", JUNIT_OPTIONS, offsetof(struct mount_args, guarded.grade)},
+    {NULL, STAGE_OPTIONS, offsetof(struct mount_args, guarded.grade)},
     {0},
 };
 
 static int stage(struct guard *guard, struct mount_job *job, struct error *err)
 {
-    if (grading_new(guard, &job->args->grade, NULL, &job->grading, err) < 0 ||
+    if (grading_new(guard, &job->args->guarded.grade, NULL, &job->grading, err) < 0 ||
         grading_stage(job->grading, err) < 0)
         return -1;
     say_remarks(job->grading);
@@ -69,7 +66,7 @@ static int collect(struct mount_job *job, struct error *err)
 
 static int announce(const struct guard *guard, struct mount_job *job, struct error *err)
 {
-    const char *point = mounting_point(job->mounting), *view = VIEWS[guard->view];
+    const char *point = mounting_point(job->mounting), *view = VIEW_NAMES[guard->view];
     say(TONE_GOOD, "mounted the %s's view of %s; end it with 'vguard unmount %s'", view,
         guard->options->workspace, point);
     if (guard->trees[0].git.index_is_stale)
@@ -95,10 +92,10 @@ static int mount_steps(struct guard *guard, void *context, struct error *err)
     if (mounting_cleared_stale(job->mounting))
         say(TONE_WARNING, "cleared the stale mount at %s, whose guard had died",
             mounting_point(job->mounting));
-    if (guard_load(guard, err) < 0 || mounting_check(job->mounting, guard, err) < 0 ||
+    if (guarded_load(guard, err) < 0 || mounting_check(job->mounting, guard, err) < 0 ||
         (guard->view == VIEW_GRADER && stage(guard, job, err) < 0))
         return -1;
-    if (guard->check_failed)
+    if (guard->failed_check)
         return 0;
     if (mounting_serve(job->mounting, guard, job->args->allow_other, err) < 0 ||
         announce(guard, job, err) < 0 || mounting_wait(job->mounting, guard, err) < 0)
@@ -112,7 +109,7 @@ static int status_of(const struct guard *guard)
     if (guard->verdict == VERDICT_ERROR)
         return EXIT_UNABLE;
     bool minds_alerts = guard->options->on_attempt != ON_ATTEMPT_LOG;
-    if (guard->verdict == VERDICT_TAMPERED || guard->check_failed ||
+    if (guard->verdict == VERDICT_TAMPERED || guard->failed_check ||
         (guard->verdict == VERDICT_BLOCKED && minds_alerts))
         return EXIT_WRONG;
     return EXIT_GOOD;
@@ -121,7 +118,6 @@ static int status_of(const struct guard *guard)
 static int supervise(struct mount_job *job, struct error *err)
 {
     struct guard guard = {0};
-    job->args->guarded.after = job->args->grade.after;
     int status = guarded_perform(&guard, &job->args->guarded, "mount", job->args->view, mount_steps,
                                  job, err);
     if (status == 0)
@@ -144,7 +140,7 @@ static bool asks_for_grading(const struct grade_options *grade)
 static int run_mount(void *given, const struct words *operands, struct error *err)
 {
     struct mount_job job = {.args = given, .point = operands->items[0], .link = -1};
-    if (job.args->view != VIEW_GRADER && asks_for_grading(&job.args->grade))
+    if (job.args->view != VIEW_GRADER && asks_for_grading(&job.args->guarded.grade))
         return error_set(err, 0,
                          "--after, --junit and the staging limits need '--view grader'; see "
                          "'vguard mount --help'");
@@ -168,7 +164,7 @@ const struct verb VERB_MOUNT = {
         "--user, it refuses if that user of the host could go round the mount.\n\n"
         "'vguard unmount' or SIGTERM ends it with a verdict. Exits 1 if it found tampering or a "
         "limit was passed, and 2 if it could not mount.",
-    .example = "vguard mount --out runs/1 /srv/view",
+    .example = "vguard mount --out ../runs/1 /srv/view",
     .groups = GROUPS,
     .args_size = sizeof(struct mount_args),
     .run = run_mount,

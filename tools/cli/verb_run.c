@@ -47,7 +47,7 @@ static void warn_if_unwritable(const struct guard *guard)
 
 static int run_guarded(struct guard *guard, const struct run_args *args, struct error *err)
 {
-    if (guard_load(guard, err) < 0)
+    if (guarded_load(guard, err) < 0)
         return -1;
     warn_if_unwritable(guard);
     return guard_run(guard, &args->command, err);

@@ -41,7 +41,8 @@ static int sign(const struct sign_args *args, json_t *report, struct error *err)
         check_tree(args, cosigning.tree, report, err) < 0 ||
         cosign_commit(&cosigning, &added, err) < 0)
         return -1;
-    struct short_text id = format_pin(key_id(key));
+    signing_key_warn_if_exposed(&args->key, bundle.workspace);
+    struct digest_text id = digest_named(key_id(key));
     if (args->json)
         return json_add_members(report, json_pack("{ss sb}", "key", id.text, "added", added), err);
     struct seal_facts facts = facts_of_tree(cosigning.tree);
@@ -66,7 +67,7 @@ const struct verb VERB_SIGN = {
                    "With --pin it signs only the manifest that you reviewed. Those who signed "
                    "before need not be trusted; but with --trust or --policy one of them must be, "
                    "or as many as --threshold says.",
-    .example = "vguard sign --key reviewer.pem",
+    .example = "vguard sign --key ~/.config/vguard/reviewer.pem",
     .groups =
         (const struct option_group[]){
             {NULL, PLACE_OPTIONS, offsetof(struct sign_args, place)},

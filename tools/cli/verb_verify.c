@@ -40,6 +40,7 @@ static int verify(const struct verify_args *args, json_t *report, struct error *
         verify_tree(tree, args->bundle_only ? VERIFY_BUNDLE : VERIFY_ALL, progress_bar(), &findings,
                     err) < 0)
         return -1;
+    warn_of_unsealed_rules(tree);
 
     struct seal_facts facts = facts_of_tree(tree);
     if (!args->json)
@@ -52,7 +53,7 @@ static int verify(const struct verify_args *args, json_t *report, struct error *
     if (findings_reject(&findings, err) < 0)
         return -1;
     if (args->print_pin)
-        print_line("%s", format_pin(&tree->digest).text);
+        print_line("%s", digest_named(&tree->digest).text);
     else if (!args->json)
         print_good(tree);
     return EXIT_GOOD;
@@ -72,7 +73,7 @@ const struct verb VERB_VERIFY = {
     .description = "Checks that trusted keys signed the manifest, then every signed byte in the "
                    "bundle and in the workspace. Changed, missing and unexpected files are faults, "
                    "and the exit status is 1. Drafts and edits of 'restore' files are only listed.",
-    .example = "vguard verify --trust team.pub.pem",
+    .example = "vguard verify --trust ~/keys/team.pub.pem",
     .groups =
         (const struct option_group[]){
             {NULL, PLACE_OPTIONS, offsetof(struct verify_args, place)},

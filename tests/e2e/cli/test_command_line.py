@@ -32,8 +32,9 @@ def test_every_verb_takes_a_workspace_and_a_bundle(world):
     assert "--bundle needs a value" in world.vguard("log", "--bundle", status=2).stderr
 
 
-def test_version(world):
-    assert re.fullmatch(r"vguard \d+\.\d+\.\d+\n", world.vguard("--version").stdout)
+@pytest.mark.parametrize("word", ["--version", "-V", "version"])
+def test_version(world, word):
+    assert re.fullmatch(r"vguard \d+\.\d+\.\d+\n", world.vguard(word).stdout)
 
 
 @pytest.mark.parametrize("args, words", [
@@ -47,6 +48,12 @@ def test_version(world):
     (["verify", "--trust"], "--trust needs a value"),
     (["verify", "--pin", ""], "--pin needs a value"),
     (["verify", "--threshold", "-1"], "--threshold takes a whole number, not '-1'"),
+    (["export", "--out", "--", "tree"], "--out needs a value"),
+    (["export", "--max-files", "0"], "--max-files must be above 0"),
+    (["export", "--max-bytes", "00K"], "--max-bytes must be above 0"),
+    (["export", "--max-bytes", "5iB"], "--max-bytes takes a size"),
+    (["log", "last"], "give the path that the run's last line names"),
+    (["log", "."], "for a folder of runs, use 'vguard report'"),
     (["verify", "extra"], "unexpected argument 'extra'"),
     (["keygen", "--type", "dsa"], "--type takes p256, ed25519 or rsa, not 'dsa'"),
     (["\x1b[2J\n"], r"unknown verb '\x1b[2J\n'"),

@@ -2,42 +2,16 @@
 
 import errno
 import os
-import socket
 import subprocess
 
 import pytest
 
 from harness import machine
-from harness.actor import act
-
-# Keeps fifty sockets listening, and replaces the oldest every tenth of a millisecond.
-CHURN = """
-import itertools, os, socket, sys, time
-os.chdir(sys.argv[1])
-listening = {}
-print("started", flush=True)
-for number in itertools.count():
-    listening[number] = socket.create_server(os.path.abspath(str(number)), family=socket.AF_UNIX)
-    if number >= 50:
-        os.unlink(str(number - 50))
-        listening.pop(number - 50).close()
-    time.sleep(0.0001)
-"""
+from harness.actor import act, churning
 
 
 def append(path):
     return act("write(open(args[0], O_WRONLY | O_APPEND | O_CREAT), b'after\\n')", path)
-
-
-def connect(family, address):
-    return act(f"socket.socket(socket.{family.name}).connect({address!r})")
-
-
-def listening(family, address):
-    listener = socket.socket(family)
-    listener.bind(address)
-    listener.listen()
-    return listener
 
 
 @pytest.mark.parametrize("verb", ["run", "grade"])
@@ -171,37 +145,12 @@ def test_the_agent_has_the_callers_environment_and_the_grader_a_fixed_one(projec
     assert (graders["PATH"], graders["KEPT"], graders["NEW"]) == (project.env["PATH"], "yes", "a=b")
 
 
-def test_the_network_is_the_hosts_unless_it_is_taken_away(project):
-    with listening(socket.AF_INET, ("127.0.0.1", 0)) as listener:
-        command = connect(socket.AF_INET, listener.getsockname())
-        assert project.run(command).verdict["isolation"]["network"] == "host"
-        run = project.run(command, ["--no-network"], status=errno.ECONNREFUSED)
-    assert run.verdict["isolation"]["network"] == "none"
-
-
-def test_the_hosts_abstract_sockets_are_out_of_reach_where_landlock_can_scope_them(project):
-    name = f"\0{project.root}"
-    with listening(socket.AF_UNIX, name):
-        run = project.run(connect(socket.AF_UNIX, name), status=None)
-        project.call(*connect(socket.AF_UNIX, name))
-    assert run.status == (0 if run.verdict["isolation"]["host_abstract_sockets"] else errno.EPERM)
-
-
-def test_a_socket_on_a_read_only_path_connects_only_if_it_is_given(project, elsewhere):
-    path = str(elsewhere / "service")
-    with listening(socket.AF_UNIX, path):
-        os.chmod(path, 0o777)
-        assert project.run(connect(socket.AF_UNIX, path), status=None).status != 0
-        project.run(connect(socket.AF_UNIX, path), ["--write", path])
-
-
-def test_sockets_that_come_and_go_on_the_host_do_not_stop_a_run(project, elsewhere):
-    churn = project.start("python3", "-c", CHURN, elsewhere)
-    try:
-        assert churn.stdout.readline() == "started\n"
-        for _ in range(40):
-            project.run("true")
-        assert churn.poll() is None
-    finally:
-        churn.kill()
-        churn.communicate()
+@pytest.mark.unprivileged
+def test_folders_that_come_and_go_in_a_home_with_a_mount_do_not_stop_a_run(user_world):
+    machine.need_root()
+    user_world.seal()
+    user_world.call("mkdir", user_world.home / "mounted")
+    machine.mount("-t", "tmpfs", "-o", "size=1m", "tmpfs", user_world.home / "mounted")
+    with churning(user_world, "mkdir(name)", "rmdir(name)", user_world.home):
+        for _ in range(25):
+            user_world.run("test -d ~/mounted")

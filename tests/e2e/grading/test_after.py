@@ -30,8 +30,10 @@ def test_a_run_that_does_not_check_out_is_not_graded(project, damage, verdict, w
     assert f"--after {run.path}" in graded.stderr and words in graded.stderr
 
 
-def test_a_grading_cannot_pass_for_the_agents_run(project):
-    graded = project.grade("true", ["--after", project.grade("true").path], status=125)
+@pytest.mark.parametrize("flags, status", [([], 0), (["--max-files", "1"], 123)])
+def test_a_grading_cannot_pass_for_the_agents_run(project, flags, status):
+    earlier = project.grade("true", flags, status=status)
+    graded = project.grade("true", ["--after", earlier.path], status=125)
     assert "that is a grading's run folder" in graded.stderr
 
 
@@ -57,3 +59,15 @@ def test_what_the_agent_could_write_elsewhere_is_kept_from_the_grader(each_proje
     for shown in ("--write", "--temp", "--home"):
         refused = each_project.grade("true", [*after, shown, cache], status=125)
         assert "give the grader a place of its own" in refused.stderr
+
+
+def test_a_further_tree_of_the_agents_run_cannot_be_forgotten(project):
+    tool = project.root / "tool"
+    project.write({"lib/code": "signed\n", ".vguard/rules": "restore /lib/\n"}, tool)
+    project.vguard("seal", "-C", tool)
+    after = ["--after", project.run(f"echo edited >{tool}/lib/code", ["--guard", tool]).path]
+    read = ["cat", tool / "lib/code"]
+    assert project.grade(read).stdout == "edited\n"
+    assert "give that folder to --guard again" in project.grade(read, after, status=125).stderr
+    assert project.grade(read, [*after, "--guard", tool]).stdout == "signed\n"
+    assert project.grade(read, [*after, "--mask", tool], status=1).stdout == ""

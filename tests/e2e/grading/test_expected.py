@@ -1,5 +1,7 @@
 """`seal --expect-tests` and `grade --junit`, with reports that the grader's script writes."""
 
+import json
+
 import pytest
 from harness.grading import dropped
 from harness.world import FILES, RULES
@@ -22,6 +24,25 @@ def project(world):
 
 def write(text, path="report.xml"):
     return f"echo '{text}' >{path}"
+
+
+@pytest.mark.parametrize("flags", [["--expect-tests", "../home/new.xml"], ["--no-expect-tests"],
+                                   ["--no-expect-tests", "tests"]])
+def test_a_reseal_drops_no_expected_test_unasked(project, flags):
+    project.write({"new.xml": report(a="", b="<failure/>", c="")}, project.home)
+    assert "the expected test 't::b'" in project.vguard("seal", *flags, status=1).stderr
+    sealed = json.loads(project.vguard("seal", *flags, "--accept", "--json").stdout)
+    assert "t::b" in sealed["tests_removed"]
+
+
+def test_a_reseal_may_expect_more_unasked(project):
+    project.write({"new.xml": report(a="", aa="", b="", c="")}, project.home)
+    assert "serial 2" in project.vguard("seal", "--expect-tests", "../home/new.xml").stdout
+
+
+def test_the_receipt_says_if_they_went_unchecked(project):
+    assert project.grade("true").verdict["unchecked_tests"] == 2
+    assert "unchecked_tests" not in project.grade(write(GOOD), ["--junit", "report.xml"]).verdict
 
 
 def test_the_tests_that_passed_at_sealing_must_pass(project):

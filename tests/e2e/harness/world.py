@@ -63,7 +63,7 @@ class World:
         self.home, self.workspace = root / "home", root / "workspace"
         self.binary = prefix / "bin/vguard"
         self.env = {
-            "PATH": f"{prefix}/bin:{prefix}/programs:{machine.SYSTEM_PATH}",
+            "PATH": f"{prefix}/bin:{machine.SYSTEM_PATH}",
             "HOME": str(self.home),
             "LANG": "C.UTF-8",
             **{name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")},

@@ -34,6 +34,12 @@ def test_no_link_is_broken():
     assert {name: found for name, found in broken.items() if found} == {}
 
 
+def test_no_link_is_broken_once_installed(prefix):
+    pages = list(prefix.glob("share/doc/vguard/**/*.md"))
+    assert len(pages) > len(MANUAL)
+    assert [link for page in pages for link in broken_links(page)] == []
+
+
 def test_a_broken_link_is_found(tmp_path):
     page = tmp_path / "page.md"
     page.write_text("# A `title`\n[good](#a-title) [bad](#other) [bad](gone.md)\n")

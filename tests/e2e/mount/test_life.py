@@ -52,7 +52,7 @@ def test_a_signal_ends_it_with_a_verdict(each_world, number):
         assert overlays_below(world.root) == []
         world.vguard("log", "--verify", mount.path)
         assert "verdict blocked" in mount.unmount().stderr
-        assert "has mounted nothing at" in mount.unmount(status=2).stderr
+        assert "there is no view at" in mount.unmount(status=2).stderr
 
 
 def test_in_the_foreground_it_prints_alerts_and_exits_as_unmount_does(world):
@@ -187,7 +187,7 @@ def test_a_tampered_workspace_is_not_mounted(world):
     ("mount --trust src/key.pem ../mount", "src/key.pem is inside the workspace"),
     ("mount --alert-exec src/notify ../mount", "src/notify, but the way there leads through"),
     ("mount --junit report.xml ../mount", "need '--view grader'"),
-    ("unmount ../mount", "has mounted nothing at"),
+    ("unmount ../mount", "there is no view at"),
     ("unmount --exit-status 256 ../mount", "from 0 to 255"),
 ])
 def test_a_wrong_set_up_is_refused(world, words, message):

@@ -6,6 +6,7 @@ import pytest
 
 from harness import git
 from harness.mounts import make_point
+from harness.world import RULES
 
 HIDDEN = "tests/heldout/test_more.py"
 FORMS = {
@@ -92,3 +93,19 @@ def test_no_damage_to_the_index_crashes_the_guard(world, form):
         index.write_bytes(damaged[:chance.choice([None, chance.randrange(len(whole))])])
         said = world.vguard("mount", "../missing", status=2).stderr
         assert "verdict error" in said
+
+
+def test_a_tracked_bundle_would_give_hidden_files_away(world):
+    world.seal()
+    world.sh("git init -q; git add -f .vguard")
+    assert "held out" in world.sh("git grep --cached 'held out'").stdout
+    check_refused(world, "what the bundle holds of hidden files")
+
+
+@pytest.mark.parametrize("rules", [RULES, git.RULES])
+def test_tracked_rules_get_a_warning(world, rules):
+    world.seal(rules)
+    world.sh("git init -q; git add src")
+    assert "warning" not in world.run("true").stderr
+    world.sh("git add -f .vguard/rules")
+    assert "git rm -r --cached .vguard" in world.run("true").stderr

@@ -68,6 +68,20 @@ def test_an_edit_shows(mount, edit, watching):
     wait_for(lambda: picture(mount.point) == after, "the edit to show", seconds=10)
 
 
+def test_a_link_that_was_read_between_two_changes(mount):
+    real, shown = (top / "src/link" for top in (mount.world.workspace, mount.point))
+
+    def relink(text):
+        real.unlink()
+        real.symlink_to(text)
+
+    shown.lstat()
+    relink("CALC.py")
+    os.readlink(shown)
+    relink("calc.py")
+    wait_for(lambda: os.readlink(shown) == "calc.py", "the edit to show", seconds=10)
+
+
 def test_a_folder_made_anew_is_watched_anew(mount):
     overlay.start_watching(mount)
     real = mount.world.workspace

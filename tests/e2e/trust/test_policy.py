@@ -178,3 +178,12 @@ def test_a_cosigner_signs_only_what_was_asked_for_and_is_there(sealed):
     sealed.write({"tests/check.sh": "true\n"})
     assert declined()["changed"] == ["tests/check.sh"]
     assert signing.envelope_of(sealed).read_bytes() == before
+
+
+def test_the_hosts_key_for_receipts_is_never_trusted_for_a_seal(world):
+    keygen(world, "host")
+    seal(world, "host")
+    verify(world, *trust(world, "host"))
+    world.sh("mkdir -p ~/.local/state/vguard; cp ../host.* ~/.local/state/vguard")
+    refused = verify(world, *trust(world, "host"), status=1)
+    assert refused["reason"] == "untrusted_key" and "key for receipts" in refused["message"]
