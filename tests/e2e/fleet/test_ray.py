@@ -135,8 +135,8 @@ def test_no_rollout_is_lost_or_misjudged(fleet, cpu_clock, capsys):
     shares = collections.Counter(score["node"] for score in scores)
     assert set(shares) == {"one", "two"}
     # So no job was tried again but these two, and none for being blocked.
-    assert len(list(fleet.path.glob("tries/*"))) == 2
-    (orphaned,), (failed,) = (fleet.path.glob(f"tries/{job_of(s)}.*") for s in (first, second))
+    assert len(list(fleet.path.glob("tries/*/*"))) == 2
+    (orphaned,), (failed,) = (fleet.path.glob(f"tries/{job_of(s)}/*") for s in (first, second))
     assert not (orphaned / "graded").exists()
     assert RunFolder(failed / "agent").verdict["verdict"] == "error"
     report = json.loads(world.vguard("report", "--json", fleet.path / "runs").stdout)
@@ -148,7 +148,7 @@ def test_no_rollout_is_lost_or_misjudged(fleet, cpu_clock, capsys):
     *again, rejected = cluster.finish_driver(status=1)
     assert again == scores[:3]
     assert set(rejected) == {"id", "error"} and "adder" in rejected["error"]
-    assert len(list(fleet.path.glob("tries/*"))) == 3
+    assert len(list(fleet.path.glob("tries/*/*"))) == 3
     cluster.process.communicate(timeout=120)
 
     with capsys.disabled():

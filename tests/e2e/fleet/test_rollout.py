@@ -70,6 +70,20 @@ def test_a_fault_gives_no_score(node, damage, kind):
         roll(node, 1, "true")
 
 
+@pytest.mark.parametrize("script, again", [("true", True), ("rm tests/run.sh", False)])
+def test_a_fault_after_an_attempt_gives_no_second_chance(node, script, again):
+    fault = node.world.root / "one/vguard/staging"
+    fault.touch()
+    with pytest.raises(vguard.GuardFailure):
+        roll(node, 1, script)
+    fault.unlink()
+    if again:
+        assert rollout.accept(node.path, *roll(node, 1, "true")).verdict == "clean"
+    else:
+        with pytest.raises(vguard.Rejected, match="an earlier try was blocked"):
+            roll(node, 1, "true")
+
+
 def test_a_receipt_counts_only_from_its_node_and_for_its_job(node):
     (job, folder), (other_job, other) = roll(node, 1, "true"), roll(node, 2, "true")
     assert rollout.score(node.path, job, folder).reward == 0

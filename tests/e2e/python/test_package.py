@@ -69,6 +69,39 @@ def test_a_guard_that_cannot_start_raises(world, task, verb, damage, options, ki
     assert (type(copy), vars(copy)) == (kind, vars(raised.value))
 
 
+@pytest.mark.parametrize("verb", ["run", "grade"])
+@pytest.mark.parametrize("argv", [["pytets"], ["pytest -q"], ["./pyproject.toml"]])
+def test_a_command_that_never_started_is_no_reward_of_zero(task, verb, argv):
+    with pytest.raises(vguard.SetupError, match=f"cannot start {argv[0]}") as raised:
+        getattr(task, verb)(argv)
+    assert raised.value.reason == "not_started"
+    assert getattr(task, verb)(sh(f"'{argv[0]}'")).verdict.cmd_status in (126, 127)
+
+
+def test_expected_tests_that_went_unchecked_give_no_score(world, task):
+    report = '<testsuite><testcase name="one"/></testsuite>'
+    world.write({"reference.xml": report}, world.home)
+    task.seal(options=["--expect-tests", world.home / "reference.xml"])
+    verdict = task.grade(["true"]).verdict
+    with pytest.raises(vguard.SetupError, match="give `junit`"):
+        verdict.passed
+    assert task.grade(sh(f"echo '{report}' >r.xml"), junit="r.xml").verdict.passed
+    with task.mount(make_point(world), view="grader", junit="r.xml") as mount:
+        mount.exit_status = 0
+    assert mount.run.verdict.failed_check == "expected_tests"
+
+
+def test_an_empty_list_of_keys_is_not_the_default_trust(task):
+    with pytest.raises(vguard.SetupError, match="`keys` is empty"):
+        dataclasses.replace(task, trust=vguard.Trust(keys=[])).verify()
+
+
+def test_after_may_be_a_path(task):
+    work = task.run(["true"])
+    graded = task.grade(["true"], after=str(work.path))
+    assert graded.verdict.fields["after"]["run"] == work.verdict.fields["run"]
+
+
 def test_a_missing_binary_raises(world):
     with pytest.raises(vguard.GuardFailure, match="install vguard"):
         vguard.Workspace(".", command=vguard.Command(world.root / "absent")).run(["true"])
@@ -142,6 +175,16 @@ def test_a_mount_passes_only_if_its_container_did(world, task, exit_status, pass
             mount.run
     assert mount.run.verdict.passed == passed
     assert (mount.run.results / "reward.txt").read_text() == "1\n"
+
+
+def test_a_view_is_unmounted_whatever_its_exit_status(world, task):
+    point = make_point(world)
+    with task.mount(point, view="grader") as mount:
+        mount.exit_status = world.sh("kill -9 $$", status=-9).returncode
+    assert mount.run.verdict.cmd_status == 137
+    with pytest.raises(vguard.SetupError, match="no exit status"), task.mount(point) as mount:
+        mount.exit_status = 256
+    assert overlays_below(world.root) == []
 
 
 def test_a_block_that_raises_is_unmounted(world, task):

@@ -6,12 +6,13 @@ A fleet is a folder that the driver and every node see at the same path:
     tasks/TASK/files/       what the agent starts from
     tasks/TASK/bundle/      packed, read-only, and sealed under the name TASK
     hosts/NODE.pub.pem      each node's host key
-    tries/                  tries that are under way, or that came to nothing
+    tries/ID/               tries that are under way, or that came to nothing
     runs/ID/                the one try of each job that counts: agent/, graded/
 """
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
@@ -77,6 +78,16 @@ def read_jobs(path: Path) -> list[Job]:
     return list(jobs.values())
 
 
+def refuse_second_chance(tries: Path, command: vguard.Command) -> None:
+    """A try that came to nothing may still have logged an attempt, which a fresh one would hide."""
+    for log in tries.glob("*/*/events.jsonl"):
+        shown = command.call(["log", "--json", "--event=refused", "--severity=alert",
+                              str(log.parent)])
+        if shown.stdout:
+            raise vguard.Rejected(f"an earlier try was blocked; see 'vguard log {log.parent}'",
+                                  "attempts", log.parent)
+
+
 def attempt(fleet: Path, job: Job) -> Path:
     """On a node: runs and grades the job. Returns the folder of this try, or raises."""
     task = fleet / "tasks" / job.task
@@ -87,8 +98,10 @@ def attempt(fleet: Path, job: Job) -> Path:
     labels = {"job": job.id, "task": job.task,
               "node": os.environ.get("FLEET_NODE", socket.gethostname())}
 
-    (fleet / "tries").mkdir(exist_ok=True)
-    out = Path(tempfile.mkdtemp(prefix=f"{job.id}.", dir=fleet / "tries"))
+    tries = fleet / "tries" / job.id
+    tries.mkdir(parents=True, exist_ok=True)
+    refuse_second_chance(tries, command)
+    out = Path(tempfile.mkdtemp(dir=tries))
     workspaces = Path(tempfile.gettempdir(), f"vguard-fleet-{os.getuid()}")
     workspaces.mkdir(mode=0o700, exist_ok=True)
     # Other tasks' held-out tests, and other agents' work, are not for this one to read.
@@ -97,10 +110,12 @@ def attempt(fleet: Path, job: Job) -> Path:
     try:
         files = shutil.copytree(task / "files", Path(folder, job.task), symlinks=True)
         workspace = vguard.Workspace(files, task / "bundle", trust, command)
+        # Output is not gathered: a flood of it would kill the worker, and win another try.
         work = workspace.run(job.agent, out=out / "agent", labels={**labels, "step": "agent"},
-                             timeout=job.timeout, options=[*masks, *job.agent_options])
+                             timeout=job.timeout, capture=False,
+                             options=[*masks, *job.agent_options])
         workspace.grade(job.grader, after=work, junit=job.junit, out=out / "graded",
-                        labels={**labels, "step": "grader"}, timeout=job.timeout,
+                        labels={**labels, "step": "grader"}, timeout=job.timeout, capture=False,
                         options=[*masks, "--no-network"])
     finally:
         remove(folder)
@@ -133,4 +148,6 @@ def accept(fleet: Path, job: Job, folder: Path) -> Score:
     scored = score(fleet, job, folder)
     (fleet / "runs").mkdir(exist_ok=True)
     folder.rename(fleet / "runs" / job.id)
+    with contextlib.suppress(OSError):
+        folder.parent.rmdir()
     return scored

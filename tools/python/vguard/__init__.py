@@ -9,7 +9,7 @@ A guard that fails raises, so it cannot be mistaken for a reward of zero.
 """
 
 from ._command import Command
-from ._errors import Error, GuardFailure, Rejected
+from ._errors import Error, GuardFailure, Rejected, SetupError
 from ._records import Event, Run, RunFolder, Seal, Verdict
 from ._workspace import Mount, Trust, Workspace
 
@@ -23,6 +23,7 @@ __all__ = [
     "Run",
     "RunFolder",
     "Seal",
+    "SetupError",
     "Trust",
     "Verdict",
     "Workspace",

@@ -69,7 +69,8 @@ class Command:
                                   capture_output=capture, encoding="utf-8", errors="replace")
         except OSError as cause:
             raise GuardFailure(f"cannot start {self.executable}: {cause.strerror}; "
-                               "install vguard, or give its path as Command(executable)") from cause
+                               "install vguard in a folder of the PATH that it is given, or name "
+                               "it as Command(executable)") from cause
 
     def report(self, verb: str, args: Sequence[str]) -> dict[str, Any]:
         """What `vguard VERB --json ARGS` prints, if it succeeds."""

@@ -22,3 +22,7 @@ class GuardFailure(Error):
 
 class Rejected(Error):
     """vguard checked a seal, a tree or a receipt and found it wrong. Another try will too."""
+
+
+class SetupError(Error):
+    """The guard held, but the command did not start or its tests went unchecked. Mend the call."""

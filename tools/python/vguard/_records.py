@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ._command import Command, StrPath, flags
-from ._errors import GuardFailure, Rejected
+from ._errors import GuardFailure, Rejected, SetupError
 
 RUN_FORMAT = 1
 
@@ -67,6 +67,9 @@ class Verdict:
     @property
     def passed(self) -> bool:
         """Whether the command exited with 0, in time, and failed no check. Attempts are apart."""
+        if self.fields.get("unchecked_tests"):
+            raise SetupError("the seal has expected tests, which went unchecked; give `junit`",
+                             "unchecked_tests")
         return self.cmd_status == 0 and not self.failed_check and not self.timed_out
 
     @classmethod
@@ -78,6 +81,9 @@ class Verdict:
             if fields["verdict"] not in ("clean", "blocked"):
                 kind = Rejected if fields["verdict"] == "tampered" else GuardFailure
                 raise kind(fields["message"], fields["reason"], folder)
+            if "not_started" in fields:
+                raise SetupError(f"cannot start {fields['command'][0]}: {fields['not_started']}",
+                                 "not_started", folder)
             return cls(fields["verdict"], fields["reason"], fields["attempts"],
                        fields["cmd_status"], fields.get("failed_check"),
                        fields.get("timed_out", False), fields["manifest"],

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from ._command import Command, StrPath, failure, flags, words
-from ._errors import GuardFailure, Rejected
+from ._errors import GuardFailure, Rejected, SetupError
 from ._records import Run, RunFolder, Seal, Verdict
 
 # The statuses by which vguard itself says that there is no result.
@@ -22,20 +22,27 @@ class Trust:
     """Whom to trust. With neither `policy` nor `keys`, vguard's default trust folders."""
 
     policy: StrPath | None = None
-    keys: Sequence[StrPath] = ()
+    keys: Sequence[StrPath] | None = None
     threshold: int | None = None
     name: str | None = None
     min_serial: int | None = None
     pin: str | None = None
 
     def flags(self) -> list[str]:
-        return flags(policy=self.policy, trust=words(self.keys, "keys"), threshold=self.threshold,
-                     name=self.name, min_serial=self.min_serial, pin=self.pin)
+        keys = None if self.keys is None else words(self.keys, "keys")
+        # An empty glob must not fall back to the default folders.
+        if keys == [] and self.policy is None:
+            raise SetupError("`keys` is empty; name a public key, or leave it out")
+        return flags(policy=self.policy, trust=keys, threshold=self.threshold, name=self.name,
+                     min_serial=self.min_serial, pin=self.pin)
 
 
 @dataclass
 class Mount:
-    """A mounted view. Set `exit_status` to the container's before the block ends."""
+    """A mounted view. Set `exit_status` to the container's before the block ends.
+
+    A negative one is a signal, as `subprocess` gives it.
+    """
 
     path: Path
     run_folder: Path
@@ -48,6 +55,17 @@ class Mount:
         if self._run is None:
             raise GuardFailure(f"{self.path} has no verdict before it is unmounted")
         return self._run
+
+
+def _folder_of(run: RunFolder | StrPath | None) -> StrPath | None:
+    return run.path if isinstance(run, RunFolder) else run
+
+
+def _as_shell_status(status: object) -> int | None:
+    """None for what is no status: the view must be unmounted all the same."""
+    if not isinstance(status, int) or not -128 < status < 256:
+        return None
+    return int(status) if status >= 0 else 128 - status
 
 
 def _conclude(process: subprocess.CompletedProcess[str], folder: Path) -> Run:
@@ -87,25 +105,25 @@ class Workspace:
         return self._confined("run", self._arguments(common + own, options), argv, folder, input,
                               capture)
 
-    def grade(self, argv: Sequence[StrPath], *, after: RunFolder | None = None,
+    def grade(self, argv: Sequence[StrPath], *, after: RunFolder | StrPath | None = None,
               junit: StrPath | None = None, out: StrPath | None = None,
               labels: Mapping[str, str] | None = None, timeout: float | None = None,
               user: str | int | None = None, capture: bool = True,
               options: Sequence[StrPath] = ()) -> Run:
         """Runs the grader on a clean copy. `after` links its receipt to the agent's."""
         folder, common = self._recording(out, labels)
-        own = flags(after=after and after.path, junit=junit, timeout=timeout, user=user)
+        own = flags(after=_folder_of(after), junit=junit, timeout=timeout, user=user)
         return self._confined("grade", self._arguments(common + own, options), argv, folder, None,
                               capture)
 
     @contextmanager
     def mount(self, mountpoint: StrPath, *, view: Literal["agent", "grader"] = "agent",
-              after: RunFolder | None = None, out: StrPath | None = None,
-              labels: Mapping[str, str] | None = None, user: str | int | None = None,
-              options: Sequence[StrPath] = ()) -> Iterator[Mount]:
+              after: RunFolder | StrPath | None = None, junit: StrPath | None = None,
+              out: StrPath | None = None, labels: Mapping[str, str] | None = None,
+              user: str | int | None = None, options: Sequence[StrPath] = ()) -> Iterator[Mount]:
         """Mounts a view for a container, and unmounts it however the block ends."""
         folder, common = self._recording(out, labels)
-        own = flags(view=view, after=after and after.path, user=user)
+        own = flags(view=view, after=_folder_of(after), junit=junit, user=user)
         mount = Mount(Path(mountpoint).absolute(), folder)
         arguments = self._arguments(common + own, options)
         started = self.command.call(["mount", *arguments, str(mount.path)])
@@ -115,12 +133,14 @@ class Workspace:
         try:
             yield mount
         finally:
-            ended = self.command.call(
-                ["unmount", *flags(exit_status=mount.exit_status), str(mount.path)])
+            status = _as_shell_status(mount.exit_status)
+            ended = self.command.call(["unmount", *flags(exit_status=status), str(mount.path)])
             # A failed guard outranks whatever the block raised, which it may well have caused.
             run = _conclude(ended, folder)
             if not 0 <= run.status < STATUS_UNABLE:
                 raise failure(ended, run_folder=folder)
+            if status is None and mount.exit_status is not None:
+                raise SetupError(f"{mount.exit_status!r} is no exit status", run_folder=folder)
             mount._run = run
 
     def _arguments(self, own: list[str], options: Sequence[StrPath]) -> list[str]:
