@@ -20,9 +20,13 @@ find_package(Threads REQUIRED)
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 VGUARD_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_options(
-  -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef
+  -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef
   -Wpointer-arith -Wimplicit-fallthrough -fstack-protector-strong -fstack-clash-protection -fPIE)
 add_link_options(-pie LINKER:-z,relro,-z,now,-z,noexecstack,--as-needed)
+# A new compiler's or library's warning should stop those who work on vguard, but not its users.
+if(BUILD_TESTING)
+  add_compile_options(-Werror)
+endif()
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_compile_options(-fcf-protection)
 endif()

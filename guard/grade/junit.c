@@ -195,6 +195,15 @@ static int parse(struct reader *reader, int fd, struct error *err)
     return 0;
 }
 
+static uintmax_t line_of(XML_Parser parser)
+{
+#if XML_MAJOR_VERSION > 2 || XML_MINOR_VERSION >= 9
+    return XML_GetCurrentLineNumber64(parser);
+#else
+    return XML_GetCurrentLineNumber(parser);
+#endif
+}
+
 int junit_add(struct junit_report *report, int fd, const char *name, struct error *err)
 {
     auto_with(reader_free) struct reader reader = {XML_ParserCreate(NULL), report, .err = err};
@@ -204,7 +213,7 @@ int junit_add(struct junit_report *report, int fd, const char *name, struct erro
     XML_SetElementHandler(reader.parser, on_start, on_end);
     XML_SetStartDoctypeDeclHandler(reader.parser, on_doctype);
     if (parse(&reader, fd, err) < 0)
-        return error_wrap(err, "%s, line %lu", name, XML_GetCurrentLineNumber(reader.parser));
+        return error_wrap(err, "%s, line %ju", name, line_of(reader.parser));
     return 0;
 }
 
