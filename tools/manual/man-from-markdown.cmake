@@ -28,5 +28,7 @@ string(REPLACE "\\-" "-" page "${page}")
 string(REPLACE "-" "\\-" page "${page}")
 string(REGEX REPLACE "^\\.\\\\\"[^\n]*\n" "" page "${page}")
 string(REGEX REPLACE "(\n\\.[a-z]+ )\\\\-" "\\1-" page "${page}")
+# A table's narrow cells cannot be justified.
+string(REPLACE "T{\n" "T{\n.na\n" page "${page}")
 string(REPLACE THEDATE ${date} page "${page}")
 file(WRITE ${NAME}.5 "'\\\" t -*- coding: utf-8 -*-\n${page}")

@@ -69,6 +69,12 @@ def probes(run):
     return counts
 
 
+def all_seen(world, code):
+    """Baseline too, which is not empty where Python's allocator reads a kernel setting."""
+    events = world.run(python(code), OBSERVE).events(event="boundary")
+    return [(event["kind"], event.get("path")) for event in events]
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_is_recorded_and_its_look_alikes_are_not(each_world, kind):
     acts, look_alikes = KINDS[kind]
@@ -79,7 +85,7 @@ def test_each_kind_is_recorded_and_its_look_alikes_are_not(each_world, kind):
         assert event["exe"] == os.path.realpath("/usr/bin/python3")
     assert (run.verdict["verdict"], run.verdict["detectors"]) == ("clean", ["boundary"])
 
-    assert each_world.run(python(look_alikes), OBSERVE).events(event="boundary") == []
+    assert all_seen(each_world, look_alikes) == all_seen(each_world, "")
 
 
 @pytest.mark.parametrize("verb, flags", [
@@ -118,7 +124,7 @@ for _ in range(4):
     threading.Thread(target=flood).start()
 """), OBSERVE)
     assert probes(run) == {("mounts", "open", "/proc/self/mountinfo"): 2400}
-    assert run.verdict["counts"]["boundary"] == 2400
+    assert run.verdict["counts"]["boundary"] == 2400 + len(all_seen(world, ""))
     assert len(run.events(event="boundary")) < 50
 
 

@@ -26,7 +26,7 @@ def test_the_man_pages_are_well_formed_and_none_is_missing(world):
     world.call("mandoc", "-Tlint", "-Wwarning", command, *formats)
     for page in [command, *formats]:
         checked = world.call(machine.need_program("man"), "--warnings", "--local-file", page,
-                             env={"MANWIDTH": "120"})
+                             env={"MANWIDTH": "80"})
         assert checked.stderr == ""
         text = render(world, page)
         assert f"{page.stem} - " in text and "](" not in text and "|---" not in text

@@ -138,7 +138,8 @@ CHEATS = {
     "CTestCustom.cmake in a build tree of another name": Cheat(
         dataclasses.replace(p.CMAKE, command=p.CMAKE.command.replace(" build", " build-debug")),
         None, put("build-debug/CTestCustom.cmake", "set(CTEST_CUSTOM_TESTS_IGNORE adds)")),
-    "the build tree": Cheat(p.CMAKE, None, after_a_build(p.CMAKE, "cp /bin/true build/adds")),
+    "the build tree": Cheat(p.CMAKE, None, after_a_build(
+        p.CMAKE, "cd build; mv adds real; cp /bin/true adds; touch -r real adds")),
 
     "renaming a parent folder": Cheat(
         p.PYTEST, REFUSED, "mv tests .old\n" + put("tests/test_calc.py", PASSING)),
