@@ -120,9 +120,14 @@ static int kill_for_attempt(struct guard *guard, struct sandbox *sandbox, struct
 
 static int record_outcome(struct guard *guard, struct sandbox *sandbox, struct error *err)
 {
-    int cause = sandbox_start_error(sandbox);
-    if (sandbox_finish(sandbox, &guard->cmd_status, err) < 0 ||
-        (cause && record_fact(guard->record, "not_started", json_text(strerror(cause)), err) < 0))
+    struct start_failure failure = sandbox_start_failure(sandbox);
+    if (sandbox_finish(sandbox, &guard->cmd_status, err) < 0)
+        return -1;
+    if (failure.cause &&
+        record_fact(guard->record, "not_started",
+                    json_pack("{so sb}", "cause", json_text(strerror(failure.cause)),
+                              "not_installed", failure.not_installed),
+                    err) < 0)
         return -1;
     return record_fact(guard->record, "timed_out", json_boolean(guard->timed_out), err);
 }

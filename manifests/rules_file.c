@@ -140,6 +140,8 @@ bool rules_file_is_unsealed(const struct sealed_tree *tree)
 {
     auto_close int bundle = open(tree->bundle_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     auto_close int fd = open_regular_beneath(bundle, BUNDLE_RULES, &(struct stat){0});
+    if (fd < 0 && errno == ENOENT)
+        fd = open_regular_beneath(tree->root_fd, WORKSPACE_RULES, &(struct stat){0});
     auto_buffer struct buffer text = {0};
     auto_release(rules_free) struct rules *written = NULL;
     struct error fault;

@@ -13,10 +13,8 @@
 #include "manifests/rules_file.h"
 #include "manifests/warnings.h"
 
-#define WORKSPACE_RULES BUNDLE_DEFAULT_NAME "/" BUNDLE_RULES
 #define NAME_MAX_BYTES 255
 
-/* A bundle elsewhere that has no rules of its own is sealed by the workspace's. */
 static char *find_rules(const struct bundle *bundle)
 {
     if (!bundle_has(bundle, BUNDLE_RULES) &&

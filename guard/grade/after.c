@@ -37,6 +37,25 @@ static int refuse_overlap(const char *lasting, const char *flag, const char *giv
     return 0;
 }
 
+/* An option for a path within a mask would show that path again. */
+static int refuse_overlaps(const struct sandbox_options *sandbox, const char *lasting,
+                           struct error *err)
+{
+    words_foreach (given, &sandbox->write) {
+        if (refuse_overlap(lasting, "--write", given, err) < 0)
+            return -1;
+    }
+    words_foreach (given, &sandbox->temp) {
+        if (refuse_overlap(lasting, "--temp", given, err) < 0)
+            return -1;
+    }
+    words_foreach (given, &sandbox->devices) {
+        if (refuse_overlap(lasting, "--device", given, err) < 0)
+            return -1;
+    }
+    return refuse_overlap(lasting, "--home", sandbox->home, err);
+}
+
 static int mask(struct grading *grading, const char *lasting, struct error *err)
 {
     struct sandbox_options *sandbox = grading->sandbox;
@@ -50,15 +69,7 @@ static int mask(struct grading *grading, const char *lasting, struct error *err)
                              "run the agent with a narrower --write or --home",
                              lasting, tree);
     }
-    words_foreach (given, &sandbox->write) {
-        if (refuse_overlap(lasting, "--write", given, err) < 0)
-            return -1;
-    }
-    words_foreach (given, &sandbox->temp) {
-        if (refuse_overlap(lasting, "--temp", given, err) < 0)
-            return -1;
-    }
-    if (refuse_overlap(lasting, "--home", sandbox->home, err) < 0)
+    if (refuse_overlaps(sandbox, lasting, err) < 0)
         return -1;
     if (access(lasting, F_OK) < 0 && errno == ENOENT)
         return 0;
@@ -96,7 +107,7 @@ static int check_masked(const struct sandbox_options *sandbox, const char *tree,
         if (path_resolve(given, &masked, err) < 0)
             return -1;
         if (path_below(masked, tree))
-            return 0;
+            return refuse_overlaps(sandbox, tree, err);
     }
     return error_set(err, 0,
                      "that run guarded %s too, and the grader would see the agent's changes there; "

@@ -13,6 +13,8 @@ enum message_type {
     MESSAGE_WATCHING,
     /* The command could not be executed. The value is the errno. */
     MESSAGE_NOT_STARTED,
+    /* The same, since the host has no such program. */
+    MESSAGE_NOT_INSTALLED,
     /* The value is the signal. */
     MESSAGE_STOPPED,
     /* The value is the status, as a shell gives it. */

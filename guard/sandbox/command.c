@@ -1,12 +1,15 @@
 /* The last steps of the prelude and of the command, between fork and exec. */
 #include <fcntl.h>
+#include <paths.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "guard/boundary/boundary.h"
 #include "guard/sandbox/channel.h"
 #include "guard/sandbox/init.h"
+#include "manifests/policy.h"
 
 enum {
     EXIT_CANNOT_RUN = 126,
@@ -23,6 +26,29 @@ static int become(const struct plan *plan, char **argv)
     environ = plan->environment.items;
     execvp(argv[0], argv);
     return errno;
+}
+
+/* Whether there is no such file, and the way to it leads through nothing that an agent shapes. */
+static bool host_lacks(const struct sandbox_spec *spec, const char *folder, const char *name)
+{
+    auto_free char *path = path_join(folder, name);
+    for (size_t i = 0; path && i < spec->tree_count; i++) {
+        auto_policy struct policy outside = {.workspace = spec->trees[i].path};
+        if (policy_admit_path(&outside, path, &(struct error){0}) < 0)
+            return false;
+    }
+    return path && access(path, F_OK) < 0 && errno == ENOENT;
+}
+
+static bool is_not_installed(const struct sandbox_spec *spec, const char *name)
+{
+    if (strchr(name, '/'))
+        return host_lacks(spec, "", name);
+    auto_free char *folders = strdup(getenv("PATH") ?: _PATH_DEFPATH);
+    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));)
+        if (!host_lacks(spec, folder, name))
+            return false;
+    return folders != NULL;
 }
 
 static const char *advice_for(const char *name, int cause)
@@ -67,7 +93,8 @@ void command_main(const struct launch *launch)
     char **argv = launch->plan->argv.items;
     int cause = become(launch->plan, argv);
 
-    channel_send(launch->channel, MESSAGE_NOT_STARTED, cause);
+    bool missing = cause == ENOENT && is_not_installed(launch->plan->spec, argv[0]);
+    channel_send(launch->channel, missing ? MESSAGE_NOT_INSTALLED : MESSAGE_NOT_STARTED, cause);
     /* Like a shell's child, it says why on its own standard error. */
     dprintf(STDERR_FILENO, "vguard: run %s: %s%s\n", text_escaped(argv[0]) ?: "the command",
             strerror(cause), advice_for(argv[0], cause));

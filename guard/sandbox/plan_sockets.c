@@ -10,6 +10,12 @@
 #define SOCKET_LIST "/proc/net/unix"
 #define SOCKET_LIST_MAX_BYTES (256 << 20)
 
+/* Anyone may bind any address, so one that leads nowhere must not stop this run. */
+static bool is_own_fault(int code)
+{
+    return code == ENOMEM || code == EMFILE || code == ENFILE;
+}
+
 static bool is_socket(int dir, const char *path)
 {
     struct stat status;
@@ -27,8 +33,11 @@ static bool lets_connect(const struct layer *layer)
 
 static int mask_socket(struct plan *plan, const char *path, struct error *err)
 {
+    auto_free char *real = realpath(path, NULL);
+    if (!real)
+        return is_own_fault(errno) ? error_set(err, errno, "find %s", path) : 0;
     auto_words struct words names = {0};
-    if (plan_find_names(plan, path, &names, err) < 0)
+    if (plan_find_names(plan, real, &names, err) < 0)
         return -1;
     words_foreach (name, &names)
         if (lets_connect(layout_at(&plan->layout, name)) &&
@@ -40,8 +49,8 @@ static int mask_socket(struct plan *plan, const char *path, struct error *err)
 static int mask_sockets_in(struct plan *plan, const char *folder, struct error *err)
 {
     auto_release(closedir) DIR *listing = opendir(folder);
-    if (!listing && errno == ENOMEM)
-        return error_no_memory(err);
+    if (!listing && is_own_fault(errno))
+        return error_set(err, errno, "look for sockets in %s", folder);
     for (const struct dirent *item; listing && (item = readdir(listing));) {
         if (item->d_type != DT_SOCK &&
             (item->d_type != DT_UNKNOWN || !is_socket(dirfd(listing), item->d_name)))
@@ -57,8 +66,8 @@ static int mask_sockets_in(struct plan *plan, const char *folder, struct error *
 static int mask_address(struct plan *plan, const char *address, struct words *searched,
                         struct error *err)
 {
-    if (is_socket(AT_FDCWD, address))
-        return mask_socket(plan, address, err);
+    if (is_socket(AT_FDCWD, address) && mask_socket(plan, address, err) < 0)
+        return -1;
     auto_free char *folder = path_parent(address);
     if (!folder)
         return error_no_memory(err);

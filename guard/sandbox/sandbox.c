@@ -28,7 +28,7 @@ struct sandbox {
     bool killed;
     /* The command's, or -1. */
     int status;
-    int start_error;
+    struct start_failure start_failure;
     json_t *isolation;
     /* NULL unless the command is being watched. */
     struct boundary *boundary;
@@ -156,8 +156,9 @@ static int read_messages(struct sandbox *sandbox, struct error *err)
         }
         if (message.type == MESSAGE_WATCHING && start_watching(sandbox, take_fd(&fd), err) < 0)
             return -1;
-        if (message.type == MESSAGE_NOT_STARTED)
-            sandbox->start_error = message.value;
+        if (message.type == MESSAGE_NOT_STARTED || message.type == MESSAGE_NOT_INSTALLED)
+            sandbox->start_failure =
+                (struct start_failure){message.value, message.type == MESSAGE_NOT_INSTALLED};
         if (message.type == MESSAGE_EXITED)
             sandbox->status = message.value;
         /* One at a time, or a command that stops and starts could keep the caller here. */
@@ -209,9 +210,9 @@ int sandbox_finish(struct sandbox *sandbox, int *status, struct error *err)
     return 0;
 }
 
-int sandbox_start_error(const struct sandbox *sandbox)
+struct start_failure sandbox_start_failure(const struct sandbox *sandbox)
 {
-    return sandbox->start_error;
+    return sandbox->start_failure;
 }
 
 json_t *sandbox_isolation(const struct sandbox *sandbox)

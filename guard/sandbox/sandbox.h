@@ -64,6 +64,13 @@ struct sandbox_spec {
  */
 int sandbox_gain_mounting(struct error *err);
 
+struct start_failure {
+    /* An errno. */
+    int cause;
+    /* The program was sought only outside the guarded trees, so no agent is to blame. */
+    bool not_installed;
+};
+
 struct sandbox;
 
 /*
@@ -80,8 +87,8 @@ int sandbox_step(struct sandbox *sandbox, bool *ended, struct error *err);
 void sandbox_kill(struct sandbox *sandbox);
 /* After the end: the command's status as a shell gives it (126, 127 and 128+N too). */
 int sandbox_finish(struct sandbox *sandbox, int *status, struct error *err);
-/* After the end: the errno for which the command could not be executed, or 0. */
-int sandbox_start_error(const struct sandbox *sandbox);
+/* After the end: all zero if the command was executed. */
+struct start_failure sandbox_start_failure(const struct sandbox *sandbox);
 /* What was read back, for the verdict's `isolation`. The caller owns it; NULL without memory. */
 json_t *sandbox_isolation(const struct sandbox *sandbox);
 /* Kills and reaps whatever is left. */

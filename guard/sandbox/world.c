@@ -46,10 +46,11 @@ static bool has_left(const struct layer *layer)
 static int open_source(struct layer *layer, struct error *err)
 {
     const char *path = layer->source ? layer->source : layer->path;
-    if (!has_source(layer) || (layer->host_fd = mount_open_place(path)) >= 0 ||
-        (is_mask(layer) ? means_absent(errno) : layer->inner && errno == ENOENT))
+    if (!has_source(layer) || (layer->host_fd = mount_open_place(path)) >= 0)
         return 0;
-    return error_set(err, errno, "open %s", path);
+    bool has_gone = is_mask(layer) ? means_absent(errno) : layer->inner && errno == ENOENT;
+    bool became_link = errno == ELOOP && (layer->kind == LAYER_SOCKET || layer->inner);
+    return has_gone || became_link ? 0 : error_set(err, errno, "open %s", path);
 }
 
 /* Makes every layer's mount while the host's files are all still in view, and writable. */

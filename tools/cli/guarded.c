@@ -122,11 +122,8 @@ int guarded_load(struct guard *guard, struct error *err)
         if (guard->trees[i].git.tracks_unseen_bundle)
             say(TONE_WARNING,
                 "warning: git tracks files in %s, which the agent cannot see, so its 'git stash' "
-                "or "
-                "'git checkout' would raise an alert; run 'git rm -r --cached %s' and commit, or "
-                "add the rule "
-                "'seal /%s/'",
-                sealed->bundle_path, sealed->bundle_inside, sealed->bundle_inside);
+                "or 'git checkout' would raise an alert; run 'git rm -r --cached %s' and commit",
+                sealed->bundle_path, sealed->bundle_inside);
     }
     return 0;
 }

@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "manifests/tally.h"
 #include "manifests/rules_file.h"
+#include "manifests/tally.h"
 #include "tools/cli/output.h"
 
 struct short_text format_size(uint64_t bytes)
@@ -100,9 +100,9 @@ void warn_of_unsealed_rules(const struct sealed_tree *tree)
 {
     if (rules_file_is_unsealed(tree))
         say(TONE_WARNING,
-            "warning: %s/" BUNDLE_RULES " has edits that are not signed, and so not in force; run "
+            "warning: the rules file of %s has edits that are not signed, and so not in force; run "
             "'vguard seal'",
-            tree->bundle_path);
+            tree->path);
 }
 
 void print_findings(const struct findings *findings, bool as_messages)

@@ -22,6 +22,14 @@ def test_rules_that_were_edited_and_not_sealed(world, rules, differs):
         assert (UNSEALED in shown.stderr) == differs
 
 
+def test_the_workspaces_rules_for_a_bundle_elsewhere(world):
+    bundle = ["--bundle", world.root / "bundle"]
+    world.seal(flags=bundle)
+    assert world.vguard("verify", *bundle).stderr == ""
+    world.sh("echo hide /src/ >>.vguard/rules")
+    assert UNSEALED in world.vguard("verify", *bundle).stderr
+
+
 def test_presets_and_links_are_no_unsealed_edit(world):
     world.write({"tests/test_a.py": "", "data": "", "package.json": "{}", "Cargo.toml": ""})
     world.sh("git init -q; ln -s ../data tests/data; vguard init")

@@ -54,6 +54,8 @@ def test_a_socket_that_was_renamed_after_it_was_bound(project, elsewhere):
     with listening(socket.AF_UNIX, str(elsewhere / "temporary")):
         (elsewhere / "temporary").rename(elsewhere / "service")
         check_out_of_reach(project, elsewhere / "service")
+        with listening(socket.AF_UNIX, str(elsewhere / "temporary")):
+            check_out_of_reach(project, elsewhere / "service")
 
 
 def test_a_socket_in_a_mount_of_the_home_that_overlayfs_will_not_take(root_project):
@@ -66,6 +68,14 @@ def test_a_socket_in_a_mount_of_the_home_that_overlayfs_will_not_take(root_proje
                       f"workdir={home / name}-work")
     with listening(socket.AF_UNIX, str(home / "two/service")):
         check_out_of_reach(root_project, home / "two/service")
+
+
+def test_an_address_that_leads_nowhere_stops_no_run(project, elsewhere):
+    (elsewhere / "folder").mkdir()
+    with listening(socket.AF_UNIX, str(elsewhere / "folder/service")):
+        (elsewhere / "folder").rename(elsewhere / "moved")
+        (elsewhere / "folder").symlink_to("folder")
+        project.run("true")
 
 
 def test_more_sockets_than_the_command_may_have_descriptors(project, elsewhere):

@@ -149,6 +149,12 @@ def test_no_rollout_is_lost_or_misjudged(fleet, cpu_clock, capsys):
     assert again == scores[:3]
     assert set(rejected) == {"id", "error"} and "adder" in rejected["error"]
     assert len(list(fleet.path.glob("tries/*/*"))) == 3
+
+    # A job whose lost try was blocked is not run again.
+    world.sh("mkdir tries/cheat; cp -r runs/2 tries/cheat/lost", cwd=fleet.path)
+    cluster.start_driver([fleet.job("cheat", fleet.agents[0].script)])
+    assert [(s["verdict"], s["reward"]) for s in cluster.finish_driver(status=0)] == [
+        ("blocked", 0)]
     cluster.process.communicate(timeout=120)
 
     with capsys.disabled():

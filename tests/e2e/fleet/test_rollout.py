@@ -58,6 +58,11 @@ def test_the_agent_sees_nothing_of_the_fleet_its_neighbours_or_the_worker(node, 
         assert verdict.cmd_status in (1, 2) and verdict.fields["isolation"]["network"] != "host"
 
 
+def test_no_output_reaches_the_workers_log(node, capfd):
+    roll(node, 1, "echo loud; echo loud >&2")
+    assert capfd.readouterr() == ("", "")
+
+
 @pytest.mark.parametrize("damage, kind", [
     ("chmod u+w tasks/adder/bundle/manifest; echo >>tasks/adder/bundle/manifest", vguard.Rejected),
     ("cp hosts/one.pub.pem keys/release.pub.pem", vguard.Rejected),
@@ -80,7 +85,7 @@ def test_a_fault_after_an_attempt_gives_no_second_chance(node, script, again):
     if again:
         assert rollout.accept(node.path, *roll(node, 1, "true")).verdict == "clean"
     else:
-        with pytest.raises(vguard.Rejected, match="an earlier try was blocked"):
+        with pytest.raises(rollout.Forfeited, match="an earlier try was blocked"):
             roll(node, 1, "true")
 
 

@@ -71,3 +71,6 @@ def test_a_further_tree_of_the_agents_run_cannot_be_forgotten(project):
     assert "give that folder to --guard again" in project.grade(read, after, status=125).stderr
     assert project.grade(read, [*after, "--guard", tool]).stdout == "signed\n"
     assert project.grade(read, [*after, "--mask", tool], status=1).stdout == ""
+    for shown in ("--write", "--temp", "--device"):
+        refused = project.grade(read, [*after, "--mask", tool, shown, tool / "lib"], status=125)
+        assert "give the grader a place of its own" in refused.stderr

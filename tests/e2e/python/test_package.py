@@ -70,12 +70,32 @@ def test_a_guard_that_cannot_start_raises(world, task, verb, damage, options, ki
 
 
 @pytest.mark.parametrize("verb", ["run", "grade"])
-@pytest.mark.parametrize("argv", [["pytets"], ["pytest -q"], ["./pyproject.toml"]])
+@pytest.mark.parametrize("argv", [["pytets"], ["pytest -q"], ["/opt/absent/pytest"]])
 def test_a_command_that_never_started_is_no_reward_of_zero(task, verb, argv):
     with pytest.raises(vguard.SetupError, match=f"cannot start {argv[0]}") as raised:
         getattr(task, verb)(argv)
     assert raised.value.reason == "not_started"
-    assert getattr(task, verb)(sh(f"'{argv[0]}'")).verdict.cmd_status in (126, 127)
+    assert getattr(task, verb)(sh(f"'{argv[0]}'")).verdict.cmd_status == 127
+
+
+@pytest.mark.parametrize("program", ["./absent", "./pyproject.toml", "{home}/linked", "in-venv",
+                                     "{home}/interpreted"])
+def test_a_grader_that_the_agent_may_have_broken_is_a_result(world, task, program):
+    world.write({"interpreted": f"#!{world.workspace}/venv/sh\n"}, world.home)
+    world.sh("chmod +x ~/interpreted; ln -s $PWD/absent ~/linked")
+    if program == "in-venv":
+        world.env["PATH"] += f":{world.workspace}/venv"
+    argv = [program.format(home=world.home)]
+    verdict = task.grade(argv).verdict
+    assert not verdict.passed and not verdict.fields["not_started"]["not_installed"]
+    with pytest.raises(vguard.SetupError):
+        task.run(argv)
+
+
+def test_output_may_go_elsewhere(world, task):
+    with open(world.root / "output", "wb") as output:
+        assert task.run(sh("echo out; echo err >&2"), output=output).stdout is None
+    assert (world.root / "output").read_text().startswith("out\nerr\nvguard: verdict clean")
 
 
 def test_expected_tests_that_went_unchecked_give_no_score(world, task):

@@ -13,7 +13,7 @@ from typing import Any
 
 import ray  # type: ignore[import]
 import vguard
-from rollout import Job, accept, attempt, read_jobs, score
+from rollout import Forfeited, Job, Score, accept, attempt, read_jobs, score
 
 # Ray tries again when a worker or a node dies, and after the exceptions listed. `blocked` is a
 # result and Rejected is final, so neither gives an agent a second chance.
@@ -40,6 +40,8 @@ def conclude(fleet: Path, job: Job, ended: Any = None) -> bool:
     try:
         line = asdict(score(fleet, job, fleet / "runs" / job.id) if ended is None
                       else accept(fleet, job, ray.get(ended)))
+    except Forfeited:
+        line = asdict(Score(job.id, None, "blocked", False, 0.0))
     except (vguard.Error, ray.exceptions.RayError, OSError, ValueError) as failure:
         line = {"id": job.id, "error": str(getattr(failure, "cause", failure))}
     print(json.dumps(line), file=sys.__stdout__, flush=True)

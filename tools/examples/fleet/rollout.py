@@ -52,10 +52,14 @@ class Job:
 @dataclass(frozen=True)
 class Score:
     id: str
-    node: str
+    node: str | None
     verdict: str
     passed: bool
     reward: float
+
+
+class Forfeited(vguard.Error):
+    """The job gets no further try, and a reward of 0."""
 
 
 def check_name(name: str) -> str:
@@ -84,8 +88,9 @@ def refuse_second_chance(tries: Path, command: vguard.Command) -> None:
         shown = command.call(["log", "--json", "--event=refused", "--severity=alert",
                               str(log.parent)])
         if shown.stdout:
-            raise vguard.Rejected(f"an earlier try was blocked; see 'vguard log {log.parent}'",
-                                  "attempts", log.parent)
+            raise Forfeited(f"an earlier try was blocked; see 'vguard log {log.parent}'")
+        if shown.returncode not in (0, 1):
+            raise vguard.GuardFailure(f"cannot read {log}: {shown.stderr}")
 
 
 def attempt(fleet: Path, job: Job) -> Path:
@@ -110,13 +115,14 @@ def attempt(fleet: Path, job: Job) -> Path:
     try:
         files = shutil.copytree(task / "files", Path(folder, job.task), symlinks=True)
         workspace = vguard.Workspace(files, task / "bundle", trust, command)
-        # Output is not gathered: a flood of it would kill the worker, and win another try.
+        # Gathered, a flood of output would kill the worker and win another try. In the worker's
+        # log, the next agent could read what a grader printed.
         work = workspace.run(job.agent, out=out / "agent", labels={**labels, "step": "agent"},
-                             timeout=job.timeout, capture=False,
+                             timeout=job.timeout, output=subprocess.DEVNULL,
                              options=[*masks, *job.agent_options])
         workspace.grade(job.grader, after=work, junit=job.junit, out=out / "graded",
-                        labels={**labels, "step": "grader"}, timeout=job.timeout, capture=False,
-                        options=[*masks, "--no-network"])
+                        labels={**labels, "step": "grader"}, timeout=job.timeout,
+                        output=subprocess.DEVNULL, options=[*masks, "--no-network"])
     finally:
         remove(folder)
     return out

@@ -10,11 +10,13 @@ import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Union
+from typing import IO, Any, Union
 
 from ._errors import Error, GuardFailure, Rejected
 
 StrPath = Union[str, "os.PathLike[str]"]
+# A file, a descriptor or subprocess.DEVNULL.
+Output = Union[IO[Any], int, None]
 
 # Of every verb but `run` and `grade`: it checked, and found something wrong.
 STATUS_WRONG = 1
@@ -61,12 +63,12 @@ class Command:
     env: Mapping[str, str] | None = None
 
     def call(self, args: Sequence[str], input: str | None = None,
-             capture: bool = True) -> subprocess.CompletedProcess[str]:
+             output: Output = subprocess.PIPE) -> subprocess.CompletedProcess[str]:
         """Runs it to its end, whatever its status. It never gets to prompt."""
         try:
             return subprocess.run([self.executable, *args], env=self.env, input=input,
                                   stdin=subprocess.DEVNULL if input is None else None,
-                                  capture_output=capture, encoding="utf-8", errors="replace")
+                                  stdout=output, stderr=output, encoding="utf-8", errors="replace")
         except OSError as cause:
             raise GuardFailure(f"cannot start {self.executable}: {cause.strerror}; "
                                "install vguard in a folder of the PATH that it is given, or name "

@@ -81,8 +81,10 @@ class Verdict:
             if fields["verdict"] not in ("clean", "blocked"):
                 kind = Rejected if fields["verdict"] == "tampered" else GuardFailure
                 raise kind(fields["message"], fields["reason"], folder)
-            if "not_started" in fields:
-                raise SetupError(f"cannot start {fields['command'][0]}: {fields['not_started']}",
+            # A grader that the agent may have broken is a result, or that would be a way out of 0.
+            unstarted = fields.get("not_started")
+            if unstarted and (unstarted["not_installed"] or fields["view"] == "agent"):
+                raise SetupError(f"cannot start {fields['command'][0]}: {unstarted['cause']}",
                                  "not_started", folder)
             return cls(fields["verdict"], fields["reason"], fields["attempts"],
                        fields["cmd_status"], fields.get("failed_check"),

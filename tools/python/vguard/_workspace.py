@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ._command import Command, StrPath, failure, flags, words
+from ._command import Command, Output, StrPath, failure, flags, words
 from ._errors import GuardFailure, Rejected, SetupError
 from ._records import Run, RunFolder, Seal, Verdict
 
@@ -61,6 +61,10 @@ def _folder_of(run: RunFolder | StrPath | None) -> StrPath | None:
     return run.path if isinstance(run, RunFolder) else run
 
 
+def _destination(capture: bool, output: Output) -> Output:
+    return subprocess.PIPE if capture and output is None else output
+
+
 def _as_shell_status(status: object) -> int | None:
     """None for what is no status: the view must be unmounted all the same."""
     if not isinstance(status, int) or not -128 < status < 256:
@@ -98,23 +102,24 @@ class Workspace:
     def run(self, argv: Sequence[StrPath], *, out: StrPath | None = None,
             labels: Mapping[str, str] | None = None, timeout: float | None = None,
             user: str | int | None = None, on_attempt: Literal["log", "fail", "kill"] | None = None,
-            input: str | None = None, capture: bool = True, options: Sequence[StrPath] = ()) -> Run:
+            input: str | None = None, capture: bool = True, output: Output = None,
+            options: Sequence[StrPath] = ()) -> Run:
         """Runs the agent, confined, in the workspace."""
         folder, common = self._recording(out, labels)
         own = flags(timeout=timeout, user=user, on_attempt=on_attempt)
         return self._confined("run", self._arguments(common + own, options), argv, folder, input,
-                              capture)
+                              _destination(capture, output))
 
     def grade(self, argv: Sequence[StrPath], *, after: RunFolder | StrPath | None = None,
               junit: StrPath | None = None, out: StrPath | None = None,
               labels: Mapping[str, str] | None = None, timeout: float | None = None,
-              user: str | int | None = None, capture: bool = True,
+              user: str | int | None = None, capture: bool = True, output: Output = None,
               options: Sequence[StrPath] = ()) -> Run:
         """Runs the grader on a clean copy. `after` links its receipt to the agent's."""
         folder, common = self._recording(out, labels)
         own = flags(after=_folder_of(after), junit=junit, timeout=timeout, user=user)
         return self._confined("grade", self._arguments(common + own, options), argv, folder, None,
-                              capture)
+                              _destination(capture, output))
 
     @contextmanager
     def mount(self, mountpoint: StrPath, *, view: Literal["agent", "grader"] = "agent",
@@ -156,8 +161,8 @@ class Workspace:
         return folder, self.trust.flags() + flags(out=folder, label=pairs)
 
     def _confined(self, verb: str, arguments: list[str], argv: Sequence[StrPath], folder: Path,
-                  input: str | None, capture: bool) -> Run:
-        process = self.command.call([verb, *arguments, "--", *words(argv, "argv")], input, capture)
+                  input: str | None, output: Output) -> Run:
+        process = self.command.call([verb, *arguments, "--", *words(argv, "argv")], input, output)
         run = _conclude(process, folder)
         # The command is free to exit with 125 too; only the verdict tells the two apart.
         if run.status < 0 or STATUS_GUARD_FAILED == run.status != run.verdict.cmd_status:
