@@ -5,6 +5,7 @@ import pathlib
 import shutil
 import subprocess
 import tempfile
+import zlib
 
 import pytest
 
@@ -18,10 +19,18 @@ def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
 
 
+def place_in_mix(item):
+    """Workers take runs of tests. Mixed, with the heavy ones early, they all end together."""
+    heavy = item.get_closest_marker("unsanitized")
+    return zlib.crc32(item.nodeid.encode()) // (2 if heavy else 1)
+
+
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--slow"):
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
         items[:] = [item for item in items if not item.get_closest_marker("slow")]
+    if hasattr(config, "workerinput"):
+        items.sort(key=place_in_mix)
 
 
 def remove(folder):

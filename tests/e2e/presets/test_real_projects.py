@@ -32,9 +32,9 @@ def test_toolz(world):
 
 
 @pytest.mark.parametrize("package, version, tools, command, at_least", [
-    ("@fastify/error", "4.2.0", [], "node --test --test-reporter tap", 20),
+    ("json-schema-ref-resolver", "2.0.1", ["dequal@2.0.3"], "node --test --test-reporter tap", 40),
     ("minimist", "1.2.8", ["tape@5.9.0"], "node_modules/.bin/tape 'test/**/*.js'", 150),
-], ids=["fastify-error", "minimist"])
+], ids=["ref-resolver", "minimist"])
 def test_npm_package(world, package, version, tools, command, at_least):
     p.use_programs(world, "node")
     shutil.copytree(npm.modules(f"{package}@{version}") / package, world.workspace,
