@@ -40,7 +40,9 @@ def test_a_full_workspace_is_the_commands_trouble(each_world):
     fill_it = act("big = open('src/big', O_WRONLY | O_CREAT)\nwhile write(big, bytes(4096)): pass")
     assert world.run(fill_it, status=errno.ENOSPC).verdict["verdict"] == "clean"
 
-    run = world.run(f"cat {TEST}; ! rm {TEST}; rm src/big; echo again >src/new")
+    # The room is free once the kernel has told the daemon that it is done with the file.
+    run = world.run(f"cat {TEST}; ! rm {TEST}; rm src/big; until echo again >src/new; do :; done",
+                    ["--timeout", "30"])
     assert (run.stdout, run.verdict["attempts"]) == (FILES[TEST], 1)
     assert world.read("src/new") == "again\n"
 
