@@ -50,7 +50,7 @@ def flood(world, count, name):
     seconds = time.monotonic() - began
     run.do(f"! rm tests/other.py; {ATTEMPT}")
     memory = [peak_memory(pid) for pid in (run.process.pid, daemon_of(run.process.pid))]
-    sanitized = "libasan" in open(f"/proc/{run.process.pid}/maps").read()
+    sanitized = b"__asan_init" in world.binary.read_bytes()
     run.finish()
     size = (run.path / "events.jsonl").stat().st_size
     print(f"{count} attempts in {seconds:.0f} s: {run.verdict['log']['records']} records, "
