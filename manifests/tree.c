@@ -88,7 +88,7 @@ static int open_in_bundle(const char *workspace, const char *path,
                           struct error *err)
 {
     auto_bundle struct bundle bundle = BUNDLE_CLOSED;
-    struct sealed_tree *tree;
+    struct sealed_tree *tree = NULL;
     if (bundle_open(&bundle, workspace, path, err) < 0 ||
         load_settled(&bundle, trust, &tree, err) < 0)
         return -1;

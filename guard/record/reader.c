@@ -194,8 +194,8 @@ static bool follows(struct log_reader *reader, const struct digest *previous)
 
 int log_reader_next(struct log_reader *reader, struct log_record *record, struct error *err)
 {
-    const char *line;
-    size_t length;
+    const char *line = NULL;
+    size_t length = 0;
     int found = next_line(reader, &line, &length, err);
     if (found <= 0)
         return found;
