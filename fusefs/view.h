@@ -3,7 +3,6 @@
 
 #include "fusefs/state.h"
 
-/* FIFOs, sockets and devices count as files. */
 /* The S_IFMT bits. */
 mode_t view_entry_format(const struct entry *entry);
 
